@@ -47,7 +47,6 @@ def furnish(box):
     upstream.create(box)
     box.ok("git clone -q ~/up.git ~/shared; mkdir ~/data ~/old", "alice")
     box.ok("chgrp 0 /home/alice/shared/.git")
-    box.ok("mkdir /dev/net; mknod /dev/net/tun c 10 200")
     box.write("/etc/useradm/guards/word.json", json.dumps(GUARD))
     recorder.install(box, "/usr/bin/gh")
 

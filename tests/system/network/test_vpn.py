@@ -8,7 +8,6 @@ from tests.system.world import DATABASE, EVIL, GOOD, OURS
 
 INSIDE, GATEWAY = "10.8.0.2", "10.8.0.1"
 SERVER = f"""set -e
-mkdir /dev/net; mknod /dev/net/tun c 10 200
 cd /root; umask 077
 for side in ours theirs; do wg genkey | tee $side.key | wg pubkey > $side.pub; done
 outside() {{ ip netns exec outside "$@"; }}

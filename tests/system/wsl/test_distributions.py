@@ -99,7 +99,6 @@ def test_each_installation_has_its_own_tunnel(box, world, distribution):
     assert sources(other.reaches("app", f"tcp {GOOD} 22")) == {OURS}
 
     second = "10.8.0.3"
-    other.box.ok("mkdir /dev/net; mknod /dev/net/tun c 10 200")
     other.box.write("/root/wg0.conf", box.read("/root/wg0.conf"))
     other.box.rejects("vpn up /root/wg0.conf", f"already has the address {INSIDE}")
     key = box.ok("wg genkey").strip()
@@ -118,7 +117,6 @@ def test_a_tunnel_outlasts_the_others_starts_and_stops(box, world, distribution)
     box.ok(f"exec &>/root/server.log; {SERVER}")
     other = distribution("installed")
     other.box.do("add-project app --uid 71000")
-    other.box.ok("mkdir /dev/net; mknod /dev/net/tun c 10 200")
     other.box.do("vpn up -", stdin=box.read("/root/wg0.conf"))
     other.box.do("net down")
     box.do("vpn up /root/wg0.conf")
