@@ -3,12 +3,10 @@
  *   1. The flag `moving` is made, and the home becomes root's, which keeps everyone out.
  *   2. The files are copied to a draft, and synced.
  *   3. One rename is the moment of change: of the draft to `image`, or of `image` to `retired`.
- *   4. settle() deletes the copy that lost, puts the other in place, and undoes 1.
+ *   4. disk_settle() deletes the copy that lost, puts the other in place, and undoes 1.
  *
- * settle() goes by the files that it finds, so it is also what follows a failure or a crash.
+ * disk_settle() goes by the files that it finds, so it is also what follows a failure or a crash.
  */
-#include "useradm/accounts/disk.h"
-
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,154 +14,18 @@
 #include <sys/statvfs.h>
 
 #include "lib/base/path.h"
-#include "lib/os/lock.h"
 #include "lib/os/mount_table.h"
 #include "lib/os/process.h"
 #include "lib/os/run.h"
-#include "lib/os/tree.h"
-#include "lib/store/state.h"
+#include "useradm/accounts/disk_files.h"
 #include "useradm/accounts/disk_image.h"
-#include "useradm/accounts/home.h"
 #include "useradm/accounts/processes.h"
 #include "useradm/cli/output.h"
 #include "useradm/util/chroot.h"
 #include "useradm/util/quantity.h"
 #include "useradm/util/spawn.h"
 
-/* In DISK_DIR/UID. */
-#define IMAGE "image"
-#define DRAFT_IMAGE "draft"
-#define DRAFT_HOME "home"
-#define RETIRED_IMAGE "retired"
-#define MOVING_FLAG "moving"
-
-#define SCOPED_DISK __attribute__((cleanup(disk_close))) struct disk
-
-enum { LOCK_SECONDS = 10, SPARE_BYTES = 4 * MIB };
-
-struct disk {
-	struct context *cx;
-	const struct project *project;
-	int dir; /* locked */
-	const char *path;
-	const char *image;
-	const char *private;
-	const char *draft_private;
-};
-
-static void disk_close(struct disk *disk)
-{
-	close_fd(&disk->dir);
-}
-
-static int disk_open(struct context *cx, const struct project *project, int seconds,
-		     struct disk *out)
-{
-	*out = (struct disk){cx,
-			     project,
-			     directory_for_uid(cx, DISK_DIR, project->uid),
-			     .path = format(cx, DISK_DIR "/%u", project->uid),
-			     .image = format(cx, DISK_DIR "/%u/" IMAGE, project->uid),
-			     .private = format(cx, PRIVATE_DIR, project->uid),
-			     .draft_private = format(cx, PRIVATE_DIR "+", project->uid)};
-	TRY(out->dir);
-	NEED(out->path && out->image && out->private && out->draft_private);
-	return lock_within(cx, out->dir, "the disk, whose files are being moved", seconds);
-}
-
-static bool has(const struct disk *disk, const char *name)
-{
-	return faccessat(disk->dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-static bool has_file(uid_t uid, const char *name)
-{
-	char path[sizeof(DISK_DIR) + 32];
-
-	(void)snprintf(path, sizeof(path), DISK_DIR "/%u/%s", uid, name);
-	return access(path, F_OK) == 0;
-}
-
-bool disk_exists(uid_t uid)
-{
-	return has_file(uid, IMAGE) || has_file(uid, MOVING_FLAG);
-}
-
-/* Removing a mount point also detaches it in other projects' sessions, which have copies. */
-static int clear_places(const struct disk *disk)
-{
-	const char *const places[] = {disk->project->home, disk->private};
-
-	for (size_t i = 0; i < COUNT(places); i++) {
-		TRY(unmount_within(disk->cx, places[i]));
-		TRY(tree_delete_path(disk->cx, places[i]));
-	}
-	return 0;
-}
-
-/* Each rename is made only while its draft is there, so none is made twice. */
-static int install_plain(const struct disk *disk)
-{
-	struct context *cx = disk->cx;
-
-	if (access(disk->draft_private, F_OK) == 0) {
-		TRY(clear_places(disk));
-		if (rename(disk->draft_private, disk->private) < 0)
-			return fail_errno(cx, "cannot move %s into place", disk->private);
-		TRY(file_sync_parent(cx, disk->private));
-	}
-	if (has(disk, DRAFT_HOME) &&
-	    renameat(disk->dir, DRAFT_HOME, AT_FDCWD, disk->project->home) < 0)
-		return fail_errno(cx, "cannot move %s into place", disk->project->home);
-	TRY(file_sync_parent(cx, disk->project->home));
-	return file_remove(cx, disk->dir, RETIRED_IMAGE);
-}
-
-/* As after a restore from a backup. A mount would hide those files, and the next move delete them.
- */
-static int check_single_copy(const struct disk *disk)
-{
-	const char *home = disk->project->home;
-	struct words names = {0};
-
-	if (!is_mount_point(home))
-		TRY(directory_list(disk->cx, AT_FDCWD, home, &names));
-	if (names.count)
-		return fail(disk->cx, EEXIST,
-			    "both %s and %s hold a home; move away the one that you do not want",
-			    home, disk->image);
-	return 0;
-}
-
-static int settle(const struct disk *disk)
-{
-	struct context *cx = disk->cx;
-	const struct project *project = disk->project;
-
-	if (!has(disk, MOVING_FLAG)) {
-		if (!has(disk, IMAGE))
-			return 0;
-		TRY(check_single_copy(disk));
-		return image_mount(cx, project, disk->image);
-	}
-	if (has(disk, RETIRED_IMAGE))
-		TRY(install_plain(disk));
-	TRY(file_remove(cx, disk->dir, DRAFT_IMAGE));
-	TRY(tree_delete(cx, disk->dir, DRAFT_HOME));
-	TRY(tree_delete_path(cx, disk->draft_private));
-	if (has(disk, IMAGE)) {
-		/* Otherwise the move failed early, and a session may be using the mounts. */
-		if (!is_mount_point(project->home) || !is_mount_point(disk->private))
-			TRY(clear_places(disk));
-		TRY(image_mount(cx, project, disk->image));
-	}
-
-	SCOPED_FD home = open(project->home, DIRECTORY_FLAGS);
-
-	if (home < 0 || fchown(home, project->uid, project->uid) < 0 || fsync(home) < 0)
-		return fail_errno(cx, "cannot hand back %s", project->home);
-	return file_remove(cx, disk->dir, MOVING_FLAG);
-}
+enum { SPARE_BYTES = 4 * MIB };
 
 /* A session that has just passed the gate is counted, but has no process of the project's yet. */
 static int check_idle(struct context *cx, const struct project *project)
@@ -244,7 +106,7 @@ static bool needs_nothing(struct context *cx, const struct project *project)
 	if (!disk_exists(project->uid))
 		return !project_setting(project, SETTING_DISK) &&
 		       !image_mounted_size(cx, project->uid);
-	return !has_file(project->uid, MOVING_FLAG) && disk_is_in_force(cx, project);
+	return !disk_has_file(project->uid, MOVING_FLAG) && disk_is_in_force(cx, project);
 }
 
 int disk_check(struct context *cx, const struct project *project)
@@ -339,8 +201,8 @@ static int commit(const struct disk *disk, const char *from, const char *to)
 {
 	/* A process that skipped PAM may have begun meanwhile, and its work is not in the copy. */
 	TRY(check_idle(disk->cx, disk->project));
-	if (has(disk, IMAGE))
-		TRY(clear_places(disk));
+	if (disk_has(disk, IMAGE))
+		TRY(disk_clear_places(disk));
 	if (renameat(disk->dir, from, disk->dir, to) < 0 || fsync(disk->dir) < 0)
 		return fail_errno(disk->cx, "cannot rename a file in %s", disk->path);
 	return 0;
@@ -387,7 +249,7 @@ static int shut_and_move(const struct disk *disk, struct words sources)
 	return move_to_plain(disk, sources);
 }
 
-static int move(const struct disk *disk)
+int disk_move(const struct disk *disk)
 {
 	static const char *const temporary[] = {"tmp", "var-tmp"};
 	struct context *cx = disk->cx;
@@ -408,7 +270,7 @@ static int move(const struct disk *disk)
 	int moved = shut_and_move(disk, sources);
 	const char *cause = format(cx, "%s", cx->error);
 
-	TRY(settle(disk));
+	TRY(disk_settle(disk));
 	NEED(cause);
 	return moved < 0 ? fail(cx, -moved, "%s", cause) : 0;
 }
@@ -420,114 +282,14 @@ int disk_sync(struct context *cx, const struct project *project)
 	/* What a chroot leaves undone, the first entry does. */
 	if (is_chrooted() || needs_nothing(cx, project))
 		return 0;
-	TRY(disk_open(cx, project, LOCK_SECONDS, &disk));
-	TRY(settle(&disk));
+	TRY(disk_open(cx, project, DISK_LOCK_SECONDS, &disk));
+	TRY(disk_settle(&disk));
 	if (needs_nothing(cx, project) ||
-	    (has(&disk, IMAGE) &&
+	    (disk_has(&disk, IMAGE) &&
 	     image_mounted_size(cx, project->uid) == disk_setting_size(cx, project)))
 		return 0;
 	/* Growing in place takes CAP_SYS_RESOURCE, which a container may lack. */
 	if (is_growth(cx, project) && image_grow(cx, project, disk.image) == 0)
 		return 0;
-	return move(&disk);
-}
-
-int disk_mount(struct context *cx, uid_t uid)
-{
-	SCOPED_DISK disk = {.dir = -1};
-	const char *note = format(cx, RUN_DIR "/%u/" IMAGE, uid);
-	struct policy policy;
-	struct stat status;
-
-	NEED(note);
-
-	bool is_moving = has_file(uid, MOVING_FLAG);
-	bool is_first_since_boot = lstat(note, &status) < 0;
-
-	if (!is_moving && (!has_file(uid, IMAGE) || image_mounted_size(cx, uid)))
-		return 0;
-	TRY(policy_load(cx, (struct lookup){.uid = uid}, &policy));
-
-	int opened = disk_open(cx, &policy.project, is_moving ? 0 : LOCK_SECONDS, &disk);
-
-	/* Another command is at work on it. */
-	if (opened == -ETIMEDOUT || policy.project.phase != PHASE_READY)
-		return 0;
-	TRY(opened);
-	is_first_since_boot = is_first_since_boot && lstat(note, &status) < 0;
-	if (settle(&disk) < 0)
-		return fail(cx, EIO, "%s: %s", policy.project.name, cx->error);
-	/* As tmpfiles.d has it for a project without a disk. */
-	if (is_first_since_boot && !is_moving && access("/run/systemd/system", F_OK) == 0)
-		return tree_delete_path(cx, format(cx, "%s/tmp", disk.private));
-	return 0;
-}
-
-int disks_mount(struct context *cx)
-{
-	struct words uids = {0};
-	int failures = 0;
-
-	TRY(directory_list(cx, AT_FDCWD, DISK_DIR, &uids));
-	for (size_t i = 0; i < uids.count && !is_chrooted(); i++) {
-		SCOPED_CONTEXT one = {0};
-		int64_t uid = 0;
-
-		if (parse_number(uids.items[i], &uid) && disk_mount(&one, (uid_t)uid) < 0) {
-			warn("a project's disk is not mounted: %s", one.error);
-			failures++;
-		}
-	}
-	return failures;
-}
-
-/* Whatever lies in the home beneath the disk stays there, to be archived. */
-static int archive_image(const struct disk *disk, const char **archive)
-{
-	struct context *cx = disk->cx;
-	const char *cause = format(cx, "%s", cx->error);
-	const char *place = NULL;
-
-	NEED(cause);
-	TRY(home_archive_place(cx, disk->project, ".img", &place));
-	TRY(unmount_within(cx, disk->project->home));
-	TRY(unmount_within(cx, disk->private));
-	TRY(tree_delete_path(cx, disk->private));
-	(void)rmdir(disk->project->home);
-	if (renameat2(disk->dir, IMAGE, AT_FDCWD, place, RENAME_NOREPLACE) < 0)
-		return fail_errno(cx, "cannot move %s to %s", disk->image, place);
-	warn("the home is kept as the ext4 image %s, since %s", place, cause);
-	*archive = place;
-	return 0;
-}
-
-int disk_archive(struct context *cx, const struct project *project, const char **archive)
-{
-	SCOPED_DISK disk = {.dir = -1};
-	struct project plain = *project;
-
-	if (!has_file(project->uid, "."))
-		return 0;
-	plain.settings = (struct words){0};
-	TRY(disk_open(cx, &plain, LOCK_SECONDS, &disk));
-
-	int result = settle(&disk);
-
-	if (result == 0 && has(&disk, IMAGE))
-		result = move(&disk);
-	if (result < 0 && has(&disk, IMAGE))
-		result = archive_image(&disk, archive);
-	TRY(result);
-	return tree_delete_path(cx, disk.path);
-}
-
-int disk_purge(struct context *cx, const struct project *project)
-{
-	SCOPED_DISK disk = {.dir = -1};
-
-	if (!has_file(project->uid, "."))
-		return 0;
-	TRY(disk_open(cx, project, LOCK_SECONDS, &disk));
-	TRY(clear_places(&disk));
-	return tree_delete_path(cx, disk.path);
+	return disk_move(&disk);
 }
