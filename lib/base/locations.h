@@ -17,6 +17,7 @@
 #define STATE_DIR "/var/lib/useradm"
 #define STATE_FILE STATE_DIR "/state.json"
 #define MARKER_DIR STATE_DIR "/uid"
+#define SUBID_DIR STATE_DIR "/subid"
 #define REQUEST_DIR STATE_DIR "/requests"
 #define LOG_DIR "/var/log/useradm"
 #define RUN_DIR "/run/useradm"
@@ -56,6 +57,7 @@
 #define MIRROR_DIRECTORY "git"
 #define CHECKOUT_LINK "checkout"
 #define SOURCE_LINK "source"
+#define SUBID_LINK "subids"
 #define GIT_CONFIG_NAME "gitconfig"
 
 #define NETD_FILE LIBEXEC_DIR "/netd"

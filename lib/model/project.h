@@ -1,11 +1,13 @@
 /* A project and its grants, as the state holds them. */
 #pragma once
 
+#include <stdlib.h>
 #include <sys/types.h>
 
 #include "lib/base/document.h"
 #include "lib/model/kinds.h"
 #include "lib/model/settings.h"
+#include "lib/os/subid.h"
 
 /* In rising order of strictness. */
 enum auth { AUTH_NONE, AUTH_PASSWORD, AUTH_APPROVE, AUTH_COUNT };
@@ -107,6 +109,19 @@ static inline const char *project_source(const struct project *project)
 static inline const char *project_setting(const struct project *project, enum setting setting)
 {
 	return words_value(project->settings, setting_keys[setting]);
+}
+
+static inline bool project_has_containers(const struct project *project)
+{
+	return project_setting(project, SETTING_CONTAINERS);
+}
+
+/* The first of its SUBID_COUNT subordinate ids, or 0. It keeps them after `containers off`. */
+static inline id_t project_subids(const struct project *project)
+{
+	const char *first = words_value(project->settings, SUBIDS_KEY);
+
+	return first ? subid_block((id_t)strtoul(first, NULL, 10)) : 0;
 }
 
 static inline int64_t project_max_processes(const struct project *project)

@@ -16,10 +16,13 @@
 	ROW(SETTING_CPU, cpu) \
 	ROW(SETTING_DISK, disk) \
 	ROW(SETTING_MAX_PUSH, max_push) \
+	ROW(SETTING_CONTAINERS, containers) \
 	ROW(SETTING_UMASK, umask)
 
 /* A project's list of settings also holds its variables, each as env.KEY=VALUE. */
 #define VARIABLE_PREFIX "env."
+/* And, once it has had containers, the first id of its range. No profile has that. */
+#define SUBIDS_KEY "subids"
 
 #define SETTING_CONSTANT(constant, key) constant,
 enum setting { SETTINGS(SETTING_CONSTANT) SETTING_COUNT };

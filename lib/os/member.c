@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/locations.h"
 
@@ -16,6 +17,19 @@ bool uid_is_marked(uid_t uid)
 		return false;
 	(void)snprintf(path, sizeof(path), MARKER_DIR "/%u", uid);
 	return lstat(path, &status) == 0;
+}
+
+uid_t subid_owner(id_t id)
+{
+	char path[sizeof(SUBID_DIR) + 16];
+	char marker[32] = "";
+
+	if (!subid_block(id))
+		return 0;
+	(void)snprintf(path, sizeof(path), SUBID_DIR "/%u", subid_block(id));
+	if (readlink(path, marker, sizeof(marker) - 1) < 0)
+		return 0;
+	return (uid_t)strtoul(basename(marker), NULL, 10);
 }
 
 bool uid_is_held(uid_t uid)
@@ -61,5 +75,5 @@ bool is_project_user_name(const char *name)
 
 bool is_project_user(const char *name, uid_t uid)
 {
-	return uid != 0 && (uid_is_marked(uid) || is_project_user_name(name));
+	return uid != 0 && (id_is_projects(uid) || is_project_user_name(name));
 }

@@ -5,10 +5,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "lib/os/subid.h"
+
 /* Debian's numbers. nogroup has nobody's. */
 enum { FIRST_PERSON = 1000, NOBODY = 65534 };
 
 bool uid_is_marked(uid_t uid);
+/* Whether a uid or gid is some project's own, or in its range. */
+static inline bool id_is_projects(id_t id)
+{
+	return uid_is_marked(id) || uid_is_marked(subid_owner(id));
+}
 /* Whether `disable` holds it, whatever the state says: its marker is sticky, or there is a flag in
  * RUN_DIR. */
 bool uid_is_held(uid_t uid);

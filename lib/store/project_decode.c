@@ -84,7 +84,7 @@ static int decode_settings(struct context *cx, json_t *array, struct project *pr
 		known += project_setting(project, each) != NULL;
 	for (const char **item = project->settings.items; item && *item; item++)
 		known += starts_with(*item, VARIABLE_PREFIX) && strchr(*item, '=');
-	if (known != project->settings.count)
+	if (known + (project_subids(project) != 0) != project->settings.count)
 		return fail(cx, EBADMSG, "a project has an unknown setting");
 	return 0;
 }

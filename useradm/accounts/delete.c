@@ -8,6 +8,7 @@
 #include "useradm/accounts/leftovers.h"
 #include "useradm/accounts/logins.h"
 #include "useradm/accounts/processes.h"
+#include "useradm/accounts/range_lines.h"
 #include "useradm/accounts/wsl.h"
 #include "useradm/cli/output.h"
 #include "useradm/cli/progress.h"
@@ -65,6 +66,7 @@ static int remove_accounts(struct context *cx, struct project_list projects, str
 		TRY(accounts_check_ours(&accounts, projects.items[i]));
 		TRY(index_add(cx, users, projects.items[i]->user, 0));
 	}
+	TRY(range_lines_write(cx, projects));
 	TRY(accounts_remove(&accounts, users));
 	return accounts_save(&accounts);
 }
@@ -82,6 +84,10 @@ static int remove_from_state(struct context *cx, struct state *state, struct pro
 		if (projects.items[i]->phase != PHASE_CREATING)
 			TRY(words_add(cx, &state->retired,
 				      format(cx, "%u", projects.items[i]->uid)));
+	for (size_t i = 0; i < projects.count; i++)
+		if (project_subids(projects.items[i]))
+			TRY(words_add(cx, &state->retired,
+				      format(cx, "%u", project_subids(projects.items[i]))));
 	for (size_t i = 0; i < state->count; i++)
 		if (!index_find(&users, state->projects[i].user))
 			state->projects[kept++] = state->projects[i];

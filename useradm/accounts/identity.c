@@ -36,17 +36,17 @@ static int read_id_map(struct context *cx, const char *path, struct words *out)
 
 /* WSL's distributions share a kernel, whose rules, cgroups and keyrings go by uid. Where nftables
  * cannot be asked, no rules of theirs can be in the way. */
-static int read_neighbours(struct context *cx, struct index *out)
+static int read_neighbours(struct context *cx, struct registry *registry)
 {
 	struct content output;
-	struct words uids = {0};
+	struct words *ids = &registry->neighbour_ids;
 
 	if (is_chrooted() ||
 	    spawn(cx, (const char *const[]){NETD_FILE, NETD_NEIGHBOURS_OPTION, NULL}, &output) != 0)
 		return 0;
-	TRY(words_split(cx, output.bytes, "\n", &uids));
-	for (size_t i = 0; i < uids.count; i++)
-		TRY(index_add(cx, out, uids.items[i], 0));
+	TRY(words_split(cx, output.bytes, "\n", ids));
+	for (size_t i = 0; i < ids->count; i++)
+		TRY(index_add(cx, &registry->neighbours, ids->items[i], 0));
 	return 0;
 }
 
@@ -59,7 +59,7 @@ int registry_open(struct state *state, const struct accounts *accounts, struct r
 	TRY(read_id_map(cx, "/proc/self/uid_map", &out->id_maps[0]));
 	TRY(read_id_map(cx, "/proc/self/gid_map", &out->id_maps[1]));
 	TRY(subids_read(cx, &out->subids));
-	TRY(read_neighbours(cx, &out->neighbours));
+	TRY(read_neighbours(cx, out));
 	for (size_t i = 0; i < state->count; i++)
 		TRY(index_add(cx, &out->users, state->projects[i].user, 0));
 	for (size_t i = 0; i < state->retired.count; i++)
@@ -138,16 +138,25 @@ int registry_name(struct registry *registry, const char *wanted, struct project 
 }
 
 /* A container may map only the first 65,536 ids. */
-static int check_mapped(struct context *cx, struct words map, int64_t id)
+static bool map_has(struct words map, int64_t id, int64_t count)
 {
-	if (map.count == 0)
-		return 0;
 	for (size_t i = 0; i + 2 < map.count; i += 3) {
 		int64_t first = strtoll(map.items[i], NULL, 10);
 
-		if (id >= first && id - first < strtoll(map.items[i + 2], NULL, 10))
-			return 0;
+		if (id >= first && id - first + count <= strtoll(map.items[i + 2], NULL, 10))
+			return true;
 	}
+	return map.count == 0;
+}
+
+bool registry_maps(const struct registry *registry, int64_t first, int64_t count)
+{
+	return map_has(registry->id_maps[0], first, count) &&
+	       map_has(registry->id_maps[1], first, count);
+}
+
+static int refuse_unmapped(struct context *cx, int64_t id)
+{
 	return fail(cx, ERANGE,
 		    "this container does not map the id %d; write a range that it maps, such as "
 		    "{\"uid_min\": 60600, \"uid_max\": 61100}, to " CONFIG_FILE,
@@ -171,7 +180,7 @@ static bool uid_is_free(const struct registry *registry, uid_t uid)
 	       !index_find(&registry->uids, text) && !index_find(&registry->neighbours, text) &&
 	       !(state->count &&
 		 bsearch(&uid, state->projects, state->count, sizeof(*state->projects), by_uid)) &&
-	       !uid_is_marked(uid) && !disk_exists(uid) &&
+	       !uid_is_marked(uid) && !subid_owner(uid) && !disk_exists(uid) &&
 	       !accounts_have_id(registry->accounts, text) &&
 	       !directories_have_id(registry->directories, uid);
 }
@@ -214,16 +223,21 @@ static int take_wanted(const struct registry *registry, const char *wanted, int6
 	return registry_check_subids(registry, (uid_t)*uid);
 }
 
+bool is_wsl_kernel(struct context *cx)
+{
+	struct content release;
+
+	return file_read_at(cx, AT_FDCWD, "/proc/sys/kernel/osrelease", KIB, &release) == 0 &&
+	       strcasestr(release.bytes, "microsoft");
+}
+
 /* A WSL distribution that is stopped cannot be asked for its uids. So each begins at a random
  * hundred in the first half of the range, and two seldom meet. */
 static int64_t choose_start(const struct registry *registry)
 {
 	int64_t blocks = (registry->last_uid - registry->first_uid) / 2 / UID_BLOCK;
-	struct content release;
 
-	if (file_read_at(registry->accounts->cx, AT_FDCWD, "/proc/sys/kernel/osrelease", KIB,
-			 &release) < 0 ||
-	    !strcasestr(release.bytes, "microsoft"))
+	if (!is_wsl_kernel(registry->accounts->cx))
 		return registry->first_uid;
 	return registry->first_uid + (int64_t)arc4random_uniform((uint32_t)blocks) * UID_BLOCK;
 }
@@ -257,8 +271,8 @@ int registry_uid(struct registry *registry, const char *wanted, uid_t *out)
 	int64_t uid = 0;
 
 	TRY(wanted ? take_wanted(registry, wanted, &uid) : take_next(registry, &uid));
-	for (size_t i = 0; i < COUNT(registry->id_maps); i++)
-		TRY(check_mapped(cx, registry->id_maps[i], uid));
+	if (!registry_maps(registry, uid, 1))
+		return refuse_unmapped(cx, uid);
 	*out = (uid_t)uid;
 	return index_add(cx, &registry->uids, format(cx, "%u", *out), 0);
 }

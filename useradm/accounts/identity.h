@@ -13,9 +13,10 @@ struct registry {
 	struct state *state;
 	const struct accounts *accounts;
 	struct index users;
-	struct index uids;	 /* in decimal */
-	struct index neighbours; /* the uids of other installations on this kernel */
-	struct index attempts;	 /* the last suffix tried, by stem */
+	struct index uids;	    /* in decimal */
+	struct index neighbours;    /* the uids of other installations on this kernel */
+	struct words neighbour_ids; /* the same; a range is there by its first id */
+	struct index attempts;	    /* the last suffix tried, by stem */
 	int64_t first_uid;
 	int64_t last_uid;
 	struct words id_maps[2];
@@ -32,6 +33,9 @@ CHECKED int registry_name(struct registry *registry, const char *wanted, struct 
 CHECKED int registry_uid(struct registry *registry, const char *wanted, uid_t *out);
 /* Fails if someone could act as that id through a subordinate range. */
 CHECKED int registry_check_subids(const struct registry *registry, uid_t uid);
+/* Whether this user namespace has those ids, as uids and as gids. */
+bool registry_maps(const struct registry *registry, int64_t first, int64_t count);
+bool is_wsl_kernel(struct context *cx);
 /* The user name that a project gets unless that is taken. */
 CHECKED const char *usual_user_name(struct context *cx, const char *project);
 

@@ -7,11 +7,6 @@
 #include "useradm/util/block.h"
 #include "useradm/util/index.h"
 
-#define SUBUID_FILE "/etc/subuid"
-#define SUBGID_FILE "/etc/subgid"
-/* No user has this name, so its ranges give nobody anything. */
-#define RESERVED "useradm-reserved"
-
 enum { DEFAULT_POOL_START = 100000, DEFAULT_POOL_END = 600100000 };
 
 static const struct {
@@ -39,7 +34,7 @@ static int64_t read_id(const char *text)
 	return number > UINT32_MAX ? UINT32_MAX : (int64_t)number;
 }
 
-int subids_read(struct context *cx, struct subids *out)
+static int read_ranges(struct context *cx, bool with_reserved, struct subids *out)
 {
 	*out = (struct subids){0};
 	for (size_t i = 0; i < COUNT(files); i++) {
@@ -49,7 +44,8 @@ int subids_read(struct context *cx, struct subids *out)
 		for (size_t j = 0; j < lines.count; j++) {
 			struct words fields = {0};
 
-			if (lines.items[j][0] == '#' || starts_with(lines.items[j], RESERVED ":"))
+			if (lines.items[j][0] == '#' ||
+			    (!with_reserved && starts_with(lines.items[j], RESERVED_OWNER ":")))
 				continue;
 			TRY(words_split(cx, lines.items[j], ":", &fields));
 			if (fields.count < 3 || read_id(fields.items[2]) == 0)
@@ -64,6 +60,16 @@ int subids_read(struct context *cx, struct subids *out)
 		}
 	}
 	return 0;
+}
+
+int subids_read(struct context *cx, struct subids *out)
+{
+	return read_ranges(cx, false, out);
+}
+
+int subids_read_all(struct context *cx, struct subids *out)
+{
+	return read_ranges(cx, true, out);
 }
 
 const struct subid_range *subids_find(struct subids ranges, int64_t id)
@@ -165,9 +171,9 @@ int subids_reserve(struct context *cx, struct project_list projects)
 		TRY(read_setting(cx, settings, files[i].last_setting, &last));
 		for (size_t j = 0; j < projects.count; j++)
 			if (projects.items[j]->uid >= first && projects.items[j]->uid <= last)
-				TRY(words_add(
-					cx, &wanted,
-					format(cx, RESERVED ":%u:1", projects.items[j]->uid)));
+				TRY(words_add(cx, &wanted,
+					      format(cx, RESERVED_OWNER ":%u:1",
+						     projects.items[j]->uid)));
 		if (wanted.count)
 			TRY(reserve_in(cx, files[i].path, wanted));
 	}

@@ -4,6 +4,11 @@
 
 #include "useradm/accounts/project_list.h"
 
+#define SUBUID_FILE "/etc/subuid"
+#define SUBGID_FILE "/etc/subgid"
+/* No user has this name, so its ranges give nobody anything. */
+#define RESERVED_OWNER "useradm-reserved"
+
 struct subid_range {
 	const char *file;
 	const char *owner; /* a name or a uid */
@@ -18,6 +23,7 @@ struct subids {
 
 /* The ranges of both files, but for our own reservations. */
 CHECKED int subids_read(struct context *cx, struct subids *out);
+CHECKED int subids_read_all(struct context *cx, struct subids *out);
 /* The first range that holds the id, or NULL. */
 const struct subid_range *subids_find(struct subids ranges, int64_t id);
 /* How to take the ids from `first` to `last` out of that range. */

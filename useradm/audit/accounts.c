@@ -4,6 +4,7 @@
 #include "lib/os/member.h"
 #include "useradm/accounts/disk.h"
 #include "useradm/accounts/files.h"
+#include "useradm/accounts/range_claim.h"
 #include "useradm/accounts/subids.h"
 #include "useradm/audit/audit.h"
 
@@ -165,11 +166,20 @@ static int check_subids(struct check *check, struct subids ranges, const struct 
 {
 	const char *id = format(check->cx, "%u", project->uid);
 
-	NEED(id);
+	const char *repair = format(check->cx, "sudo useradm set %s containers %s", project->name,
+				    project_has_containers(project) ? "on" : "off");
+	int64_t first = project_subids(project);
+	int64_t last = first + SUBID_COUNT - 1;
+	size_t lines = 0;
+
+	NEED(id && repair);
 	for (size_t i = 0; i < ranges.count; i++) {
 		const struct subid_range *range = &ranges.items[i];
+		bool is_own = same(range->owner, project->user) || same(range->owner, id);
 
-		if (same(range->owner, project->user) || same(range->owner, id))
+		if (is_own && first && range->first == first && range->last == last)
+			lines |= same(range->file, SUBUID_FILE) ? 1U : 2U;
+		else if (is_own)
 			check_fail(check, subids_fix(check->cx, range, range->first, range->last),
 				   "it has a range in %s, and no rule or limit knows those ids",
 				   range->file);
@@ -177,7 +187,19 @@ static int check_subids(struct check *check, struct subids ranges, const struct 
 			check_fail(check, subids_fix(check->cx, range, project->uid, project->uid),
 				   "%s can act as it: %s gives them the id %s", range->owner,
 				   range->file, id);
+		else if (first && range->first <= last && range->last >= first)
+			check_fail(check, subids_fix(check->cx, range, first, last),
+				   "%s can act as its containers: %s gives them ids of its range",
+				   range->owner, range->file);
 	}
+	if (project_has_containers(project) && lines != 3)
+		check_fail(check, repair, "its range is missing from %s",
+			   lines & 1 ? SUBGID_FILE : SUBUID_FILE);
+	if (!project_has_containers(project) && lines)
+		check_fail(check, repair, "%s still lets it use its range",
+			   lines & 1 ? SUBUID_FILE : SUBGID_FILE);
+	if (first && range_of_uid(project->uid) != first)
+		check_fail(check, repair, "its range is not marked as its own in " SUBID_DIR);
 	check_pass(check);
 	return 0;
 }
@@ -236,7 +258,10 @@ int audit_accounts(struct audit *audit)
 				       .claim = "is in no extra group"};
 		struct check subids = {
 			cx, "subids", project->name,
-			.claim = "its id is in no subordinate range, and it has none"};
+			.claim = project_subids(project)
+					 ? "its subordinate ids are as the state has them, and "
+					   "nobody else's"
+					 : "its id is in no subordinate range, and it has none"};
 
 		if (!audit_covers(audit, project))
 			continue;

@@ -13,6 +13,7 @@
 #include "useradm/accounts/logins.h"
 #include "useradm/accounts/password.h"
 #include "useradm/accounts/provision.h"
+#include "useradm/accounts/range_claim.h"
 #include "useradm/accounts/wsl.h"
 #include "useradm/cli/output.h"
 #include "useradm/cli/progress.h"
@@ -146,6 +147,11 @@ static int prepare(struct context *cx, const struct step *step, struct pending *
 
 static int commit(struct profile_plan *plan, struct pending *pending)
 {
+	struct range_pool pool = {.state = &plan->change->state};
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->steps[i].action == ACTION_ADD || plan->steps[i].action == ACTION_CHANGE)
+			TRY(range_issue(plan->cx, &pool, &plan->steps[i].after));
 	for (size_t i = 0; i < plan->count; i++)
 		if (plan->steps[i].action == ACTION_ADD || plan->steps[i].action == ACTION_CHANGE)
 			TRY(disks_plan(plan->cx, &plan->change->disks, plan->steps[i].before,

@@ -3,11 +3,13 @@
 #include "lib/host/slice.h"
 #include "useradm/accounts/disk.h"
 #include "useradm/accounts/identity.h"
+#include "useradm/accounts/range_claim.h"
 #include "useradm/cli/output.h"
 #include "useradm/projects/set_remote.h"
 #include "useradm/projects/set_variable.h"
 #include "useradm/settings/settings.h"
 #include "useradm/transaction/change.h"
+#include "useradm/transaction/ranges.h"
 
 /* Not in the table: the owners are a list, which a profile adds to as it does to the grants. */
 static const struct setting_rules owners = {.name = "owners", .sample = "alice,bob"};
@@ -63,11 +65,14 @@ int verb_set(struct invocation *in)
 		TRY(setting_put(in->cx, change.project, setting, value));
 	if (rules == &owners && change.project->owners.count)
 		NEED(value = joined(in->cx, change.project->owners, ","));
+	TRY(range_issue(in->cx, &(struct range_pool){.state = &change.state}, change.project));
 
 	int changed = change_commit(&change);
 
 	TRY(changed);
 	/* An earlier command may have saved the same value, and been killed. */
+	if (setting == SETTING_CONTAINERS && !changed)
+		TRY(changed = range_sync(in->cx, change.project));
 	if (setting == SETTING_DISK) {
 		TRY(change_finish(&change));
 		TRY(disk_sync(in->cx, change.project));

@@ -63,13 +63,11 @@ static int put_in_list(struct context *cx, struct project *project, enum setting
 	const char *wanted = NULL;
 	struct words list = {0};
 
-	if (!means_unset(typed)) {
+	if (!means_unset(typed))
 		TRY(settings[setting]->normalize(cx, typed, &wanted));
-		if (!*wanted || !is_printable(wanted))
-			return fail(cx, EINVAL,
-				    "%s is empty, holds a control character or is not UTF-8",
-				    settings[setting]->name);
-	}
+	if (wanted && (!*wanted || !is_printable(wanted)))
+		return fail(cx, EINVAL, "%s is empty, holds a control character or is not UTF-8",
+			    settings[setting]->name);
 
 	const char *start = format(cx, "%s=", setting_keys[setting]);
 

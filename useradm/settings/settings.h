@@ -17,7 +17,7 @@ struct setting_rules {
 	const char *name;   /* as `useradm set` takes it */
 	const char *sample; /* for the help. The completion offers the words of "a, b or c" */
 	/* Checks a value and gives its stored spelling, which project_setting() then returns. It
-	 * never sees the words that unset a setting. */
+	 * never sees the words that unset a setting, and may give NULL for one more. */
 	int (*normalize)(struct context *cx, const char *typed, const char **out);
 
 	/* For a setting that has a member of its own in the project. */

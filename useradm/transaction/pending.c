@@ -10,6 +10,7 @@
 #include "useradm/cli/progress.h"
 #include "useradm/git/git.h"
 #include "useradm/tools/tools.h"
+#include "useradm/transaction/ranges.h"
 #include "useradm/util/chroot.h"
 #include "useradm/util/index.h"
 
@@ -103,6 +104,7 @@ int pending_run(struct context *cx, const struct state *state, const struct pend
 		result = done < 0 ? done : result;
 	}
 	TRY(result);
+	TRY(ranges_sync(cx, pending->of[PENDING_SHIMS]));
 	return file_remove(cx, AT_FDCWD, NOTE_FILE);
 }
 
