@@ -20,6 +20,19 @@ int view_switch(struct context *cx, int view)
 					    : 0;
 }
 
+/* Only if it is another, since joining takes rights that a container may lack. */
+static int join_host(struct context *cx, const char *ours, const char *hosts)
+{
+	SCOPED_FD host = open(hosts, O_RDONLY | O_CLOEXEC);
+	struct stat present;
+	struct stat wanted;
+
+	if (host < 0 || fstat(host, &wanted) < 0 || stat(ours, &present) < 0 ||
+	    (present.st_ino != wanted.st_ino && setns(host, 0) < 0))
+		return fail_errno(cx, "cannot join %s", hosts);
+	return 0;
+}
+
 static int enter_host_view(struct call *call)
 {
 	struct stat ours;
@@ -33,12 +46,9 @@ static int enter_host_view(struct call *call)
 		return fail(call->cx, EXDEV,
 			    "process 1 does not share this root, so there is no host view");
 	TRY(call->session_view = view_current(call->cx));
-
-	SCOPED_FD host = open("/proc/1/ns/mnt", O_RDONLY | O_CLOEXEC);
-
-	if (host < 0)
-		return fail_errno(call->cx, "cannot open the host's view");
-	return view_switch(call->cx, host);
+	TRY(join_host(call->cx, "/proc/self/ns/net", "/proc/1/ns/net"));
+	TRY(join_host(call->cx, "/proc/self/ns/ipc", "/proc/1/ns/ipc"));
+	return join_host(call->cx, "/proc/self/ns/mnt", "/proc/1/ns/mnt");
 }
 
 bool caller_rejoin(const struct call *call)
