@@ -81,6 +81,7 @@ struct project {
 	struct words secrets;  /* KEY=sealed */
 	struct grant *grants;
 	size_t grant_count;
+	struct content unread; /* its line of the state, if this is only an outline */
 };
 
 /* All that a decision about one project needs. */

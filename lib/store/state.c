@@ -48,7 +48,12 @@ int state_format(struct context *cx, const struct state *state, struct content *
 	add_array(&text, shared);
 	text_add(&text, ",\"projects\":[\n");
 	for (size_t i = 0; i < state->count; i++) {
-		project_write(&text, &state->projects[i]);
+		const struct project *project = &state->projects[i];
+
+		if (project->unread.length)
+			text_bytes(&text, project->unread.bytes, project->unread.length);
+		else
+			project_write(&text, project);
 		text_add(&text, i + 1 < state->count ? ",\n" : "\n");
 	}
 	text_format(&text, "],\"next_uid\":%u,\"retired\":", state->next_uid);

@@ -46,6 +46,7 @@ struct line_filter {
 	/* By a project's line, which has no NUL after it. */
 	bool (*wants)(struct content line, const void *data);
 	const void *data;
+	unsigned needless; /* for state_load_outlines() alone */
 };
 
 /* Like policy_find(), it needs no NUL after the content, so it may be a mapped file. */
@@ -56,6 +57,10 @@ CHECKED int state_load(struct context *cx, struct state *out);
 /* These two give a state that may lack what was not asked for, and must never be saved. */
 CHECKED int state_load_some(struct context *cx, struct line_filter filter, struct state *out);
 CHECKED int state_load_machine_wide(struct context *cx, struct state *out);
+/* `needless` has the bit 1 << KIND for each kind of grant that the caller has no use for. A project
+ * with no other kind may come as an outline, which lacks its password, secrets and grants. Such a
+ * state can be saved: an outline's line is written back as it was, whatever is done to it. */
+CHECKED int state_load_outlines(struct context *cx, unsigned needless, struct state *out);
 /* The caller holds the state's lock. */
 CHECKED int state_save(struct context *cx, const struct state *state);
 

@@ -6,7 +6,11 @@
  */
 #include <sys/mman.h>
 
+#include "lib/store/state_outline.h"
 #include "lib/store/state_parts.h"
+
+/* A smaller state is parsed in a few milliseconds, which also checks all of it. */
+enum { LEAST_OUTLINED = 64 * KIB };
 
 /* A line is: identity, settings, password, rest. The first and third are always its own. */
 struct pieces {
@@ -38,11 +42,6 @@ static struct pieces split_line(struct content line)
 	return pieces;
 }
 
-static bool same_bytes(struct content a, struct content b)
-{
-	return a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
-}
-
 /* Replaces all that is a project's own, if the pieces hold exactly that. */
 static bool read_own_pieces(struct context *cx, struct pieces pieces, struct project *project)
 {
@@ -64,6 +63,8 @@ static bool read_own_pieces(struct context *cx, struct pieces pieces, struct pro
 
 struct reader {
 	struct state state;
+	struct outliner outliner;
+	size_t last_index; /* of the last project that is no outline */
 	struct pieces last;
 	bool last_is_regular; /* its own pieces are known to hold nothing else */
 };
@@ -71,10 +72,10 @@ struct reader {
 static bool read_like_last(struct context *cx, struct reader *reader, struct pieces pieces,
 			   struct project *out)
 {
-	if (reader->state.count == 0 || !same_bytes(pieces.settings, reader->last.settings) ||
-	    !same_bytes(pieces.rest, reader->last.rest))
+	if (reader->state.count == 0 || !same_content(pieces.settings, reader->last.settings) ||
+	    !same_content(pieces.rest, reader->last.rest))
 		return false;
-	*out = reader->state.projects[reader->state.count - 1];
+	*out = reader->state.projects[reader->last_index];
 	return (reader->last_is_regular || read_own_pieces(cx, reader->last, out)) &&
 	       read_own_pieces(cx, pieces, out);
 }
@@ -83,9 +84,19 @@ static int read_line(struct context *cx, struct reader *reader, struct content l
 {
 	SCOPED_CONTEXT scratch = {0};
 	struct state *state = &reader->state;
-	struct pieces pieces = split_line(line);
 	struct project project;
 	json_t *object = NULL;
+
+	NEED(state->projects = grow(cx, state->projects, state->count, sizeof(project)));
+
+	struct project *next = &state->projects[state->count];
+
+	if (outline_read(cx, &reader->outliner, line, next)) {
+		state->count++;
+		return 0;
+	}
+
+	struct pieces pieces = split_line(line);
 
 	reader->last_is_regular = read_like_last(&scratch, reader, pieces, &project);
 	reader->last = pieces;
@@ -93,8 +104,10 @@ static int read_line(struct context *cx, struct reader *reader, struct content l
 		TRY(document_parse(&scratch, line, &object));
 		TRY(project_decode(&scratch, object, &project));
 	}
-	NEED(state->projects = grow(cx, state->projects, state->count, sizeof(project)));
-	return project_copy(cx, &project, &state->projects[state->count++]);
+	TRY(project_copy(cx, &project, next));
+	outline_learn(&reader->outliner, line, next);
+	reader->last_index = state->count++;
+	return 0;
 }
 
 /* Fails on any other layout. What is around the projects' lines is parsed as JSON without them. */
@@ -104,7 +117,7 @@ static int parse_by_line(struct context *cx, struct content content, struct line
 	static const char opening[] = "],\"projects\":[\n";
 	const char *last = content.bytes + content.length;
 	char *at = memmem(content.bytes, content.length, opening, strlen(opening));
-	struct reader reader = {0};
+	struct reader reader = {.outliner.needless = filter.needless};
 	struct text frame = {.cx = cx};
 	json_t *root = NULL;
 
@@ -167,6 +180,36 @@ int state_load_some(struct context *cx, struct line_filter filter, struct state 
 int state_load(struct context *cx, struct state *out)
 {
 	return state_load_some(cx, (struct line_filter){0}, out);
+}
+
+/* An edit by hand seldom keeps the size. */
+static bool is_as_saved(struct context *cx, struct content content)
+{
+	const char *head =
+		format(cx, "{\"version\":%d,\"bytes\":%zu ", STATE_VERSION, content.length);
+
+	return head && memcmp(content.bytes, head, strlen(head)) == 0;
+}
+
+static void unmap(void *mapped)
+{
+	const struct content *content = mapped;
+
+	(void)munmap(content->bytes, content->length);
+}
+
+int state_load_outlines(struct context *cx, unsigned needless, struct state *out)
+{
+	struct content *content = allocate(cx, 1, sizeof(*content));
+
+	NEED(content);
+	if (!state_map(cx, content))
+		return state_load(cx, out);
+	/* The outlines point into it. */
+	TRY(context_keep(cx, content, unmap));
+	if (content->length < LEAST_OUTLINED || !is_as_saved(cx, *content))
+		needless = 0;
+	return parse(cx, *content, (struct line_filter){.needless = needless}, out);
 }
 
 static bool wants_none(struct content line, const void *unused)

@@ -135,9 +135,13 @@ static int add_state(struct builder *builder)
 {
 	struct ranges own = builder->machine->links.addresses;
 	SCOPED_CONTEXT scratch = {0};
+	unsigned needless = 0;
 	struct state state;
 
-	if (state_load(&scratch, &state) < 0)
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+		if (kind_is_command(kind))
+			needless |= 1U << kind;
+	if (state_load_outlines(&scratch, needless, &state) < 0)
 		return fail(builder->cx, EBADMSG, "%s", scratch.error);
 	TRY(resolvers_load(builder->cx, &builder->out->resolvers));
 	if (state.vpn)

@@ -198,7 +198,10 @@ static int add_project(struct invocation *in, const void *unused)
 	if (has_option(in, OPTION_NETWORK))
 		TRY(parse_network(in->cx, option_value(in, OPTION_NETWORK), &network));
 	TRY(owners_add(in->cx, in->options[OPTION_OWNER], &owners));
-	TRY(change_begin(in, NULL, &change));
+	if (count_repositories(in))
+		TRY(change_begin(in, NULL, &change));
+	else
+		TRY(change_begin_adding(in, name, &change));
 
 	int found = change_select(&change, (struct lookup){.name = name});
 

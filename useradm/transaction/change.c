@@ -72,14 +72,33 @@ int note_released(struct context *cx, struct words shared_before, struct project
 	return forget_released_if_idle(cx, project);
 }
 
+static int catch_up(struct change *change)
+{
+	recover(change);
+	for (size_t i = 0; i < change->state.count; i++)
+		TRY(forget_released_if_idle(change->cx, &change->state.projects[i]));
+	return 0;
+}
+
 int change_begin_within(const struct invocation *in, int seconds, struct change *out)
 {
 	TRY(lock_for(in, seconds, out));
 	TRY(state_load(in->cx, &out->state));
-	recover(out);
+	return catch_up(out);
+}
+
+int change_begin_adding(const struct invocation *in, const char *name, struct change *out)
+{
+	/* What is written anew for all projects, as sshd's settings are, needs none of these. */
+	const unsigned needless = 1U << KIND_RUN | 1U << KIND_APT | 1U << KIND_SERVICE |
+				  1U << KIND_GUARD | 1U << KIND_NET | 1U << KIND_API;
+
+	TRY(change_lock(in, out));
+	TRY(state_load_outlines(in->cx, pending_is_noted() ? 0 : needless, &out->state));
 	for (size_t i = 0; i < out->state.count; i++)
-		TRY(forget_released_if_idle(in->cx, &out->state.projects[i]));
-	return 0;
+		if (out->state.projects[i].unread.length && same(out->state.projects[i].name, name))
+			TRY(state_load(in->cx, &out->state));
+	return catch_up(out);
 }
 
 int change_begin(const struct invocation *in, const char *name, struct change *out)

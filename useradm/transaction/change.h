@@ -36,6 +36,9 @@ CHECKED int change_lock(const struct invocation *in, struct change *out);
 CHECKED int change_begin(const struct invocation *in, const char *name, struct change *out);
 /* Waits only that long for the lock, and selects nothing. */
 CHECKED int change_begin_within(const struct invocation *in, int seconds, struct change *out);
+/* For adding a project with no grants, which is quick beside thousands: all but the project of that
+ * name may be outlines (see state_load_outlines()). It selects nothing. */
+CHECKED int change_begin_adding(const struct invocation *in, const char *name, struct change *out);
 /* For a verb that may call state_lock_pause(): runs it again while another change overtakes it. */
 CHECKED int change_retrying(int (*attempt)(struct invocation *in, const void *data),
 			    struct invocation *in, const void *data);

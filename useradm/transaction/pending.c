@@ -108,6 +108,11 @@ int pending_run(struct context *cx, const struct state *state, const struct pend
 	return file_remove(cx, AT_FDCWD, NOTE_FILE);
 }
 
+bool pending_is_noted(void)
+{
+	return access(NOTE_FILE, F_OK) == 0;
+}
+
 int pending_recover(struct context *cx, const struct state *state, const char **network_for)
 {
 	struct pending pending = {0};
@@ -115,7 +120,7 @@ int pending_recover(struct context *cx, const struct state *state, const char **
 	struct index noted = {0};
 	struct content note;
 
-	if (access(NOTE_FILE, F_OK) < 0)
+	if (!pending_is_noted())
 		return 0;
 	if (state->count)
 		*network_for = "NAME";

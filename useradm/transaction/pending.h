@@ -21,6 +21,8 @@ CHECKED int pending_save(struct context *cx, const struct pending *pending);
  * are waited for without the lock; netd goes on trying by itself, so they need no note. */
 CHECKED int pending_run(struct context *cx, const struct state *state,
 			const struct pending *pending);
+/* Whether an earlier command may have left something undone. */
+bool pending_is_noted(void);
 /* Does what an earlier command noted and left undone, and says if the rules may be behind. */
 CHECKED int pending_recover(struct context *cx, const struct state *state,
 			    const char **network_for);

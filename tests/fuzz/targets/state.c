@@ -1,6 +1,7 @@
 /* state.json. */
 #include <stdlib.h>
 
+#include "lib/store/state_outline.h"
 #include "lib/store/state_parts.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -64,8 +65,26 @@ static void check_both_ways(struct content content)
 		       "%s", line_of(&whole.projects[i]));
 }
 
+/* An outline leaves out the password, the secrets and the needless grants, and nothing else. */
+static void check_outline(struct outliner *outliner, struct project project)
+{
+	struct content line = content_of(line_of(&project));
+	struct project outline;
+
+	outline_learn(outliner, line, &project);
+	if (!outline_read(cx, outliner, line, &outline))
+		return;
+	for (size_t i = 0; i < project.grant_count; i++)
+		EXPECT(project.grants[i].kind == KIND_RUN, "%s", line.bytes);
+	project.password = "";
+	project.secrets = (struct words){0};
+	project.grant_count = 0;
+	EXPECT(same(line_of(&outline), line_of(&project)), "%s", line.bytes);
+}
+
 TARGET(state, JSON)
 {
+	struct outliner outliner = {.needless = 1U << KIND_RUN};
 	struct content written;
 	struct content again;
 	struct state state;
@@ -86,6 +105,7 @@ TARGET(state, JSON)
 	EXPECT(same(written.bytes, again.bytes) && same(state.key_id, reread.key_id), "%s",
 	       written.bytes);
 	for (size_t i = 0; i < state.count; i++) {
+		check_outline(&outliner, state.projects[i]);
 		check_lookup(&state, written, (struct lookup){.uid = state.projects[i].uid}, true);
 		check_lookup(&state, written, (struct lookup){.uid = state.projects[i].uid + 1},
 			     true);
