@@ -25,14 +25,23 @@ struct install {
 	struct words operands;
 };
 
-static int split_install(struct context *cx, struct words argv, struct install *out)
+struct words apt_operands(const struct plan *plan)
 {
-	size_t i = 0;
+	struct words options = {plan->argv.items, 0};
 
-	for (; i < argv.count && !same(argv.items[i], "--"); i++)
-		TRY(words_add(cx, &out->options, argv.items[i]));
-	if (i < argv.count && words_have(out->options, "install"))
-		out->operands = words_from(argv, i + 1);
+	while (options.count < plan->argv.count && !same(options.items[options.count], "--"))
+		options.count++;
+	if (plan->kind != KIND_APT || options.count == plan->argv.count ||
+	    !words_have(options, "install"))
+		return (struct words){0};
+	return words_from(plan->argv, options.count + 1);
+}
+
+static int split_install(struct context *cx, const struct plan *plan, struct install *out)
+{
+	for (size_t i = 0; i < plan->argv.count && !same(plan->argv.items[i], "--"); i++)
+		TRY(words_add(cx, &out->options, plan->argv.items[i]));
+	out->operands = apt_operands(plan);
 	return 0;
 }
 
@@ -159,7 +168,7 @@ int apt_plan_names(struct context *cx, const struct plan *plan, struct words pac
 	struct install install = {0};
 	struct words missing = {0};
 
-	TRY(split_install(cx, plan->argv, &install));
+	TRY(split_install(cx, plan, &install));
 	TRY(add_unknown(cx, packages, install.operands, &missing));
 	return plan->kind == KIND_APT && missing.count == 0;
 }
@@ -183,7 +192,7 @@ int apt_verify(struct context *cx, const struct project *project, const struct p
 
 	if (plan->kind != KIND_APT)
 		return 0;
-	TRY(split_install(cx, plan->argv, &install));
+	TRY(split_install(cx, plan, &install));
 	TRY(sort_operands(cx, project, install.operands, &unchosen, &chosen));
 	if (unchosen.count == 0)
 		return 0;

@@ -8,6 +8,11 @@ const struct field decision_fields[] = {
 	FIELD(struct decision, offer.leaves_request, FIELD_BOOL),
 	FIELD(struct decision, offer.allow_line, FIELD_TEXT),
 	FIELD(struct decision, offer.stores, FIELD_WORDS),
+	FIELD(struct decision, offer.kind, FIELD_TEXT),
+	FIELD(struct decision, offer.value, FIELD_TEXT),
+	FIELD(struct decision, offer.subject, FIELD_TEXT),
+	FIELD(struct decision, offer.skips_notify, FIELD_BOOL),
+	FIELD(struct decision, offer.joins, FIELD_TEXT),
 	FIELD(struct decision, verdict.outcome, FIELD_ENUM),
 	FIELD(struct decision, verdict.reason, FIELD_ENUM),
 	FIELD(struct decision, verdict.detail, FIELD_TEXT),
@@ -46,7 +51,8 @@ int decision_read(struct context *cx, struct content content, struct decision *o
 	bool can_run = verdict_allows(verdict) || verdict->approvable;
 	bool is_sound = verdict->reason < REASON_COUNT && plan->auth < AUTH_COUNT &&
 			out->argv.count && (verdict_allows(verdict) || verdict->detail) &&
-			(!can_run || plan->argv.count);
+			(!can_run || plan->argv.count) &&
+			(!out->offer.leaves_request || (out->offer.kind && out->offer.value));
 
 	plan->paths.count = can_run ? out->paths.count / 3 : 0;
 	NEED(plan->paths.items = allocate(cx, plan->paths.count + 1, sizeof(struct binding)));

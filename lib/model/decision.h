@@ -10,6 +10,13 @@ struct offer {
 	bool leaves_request;
 	const char *allow_line;
 	struct words stores;
+	/* As in struct approval. */
+	const char *kind;
+	const char *value;
+	const char *subject;
+	bool skips_notify;
+	/* The id of another command's request, whose answer holds for this one too; or NULL. */
+	const char *joins;
 };
 
 struct decision {

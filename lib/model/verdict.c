@@ -115,7 +115,8 @@ int verdict_explain(struct context *cx, const struct verdict *verdict, const cha
 	}
 	if (request_id)
 		TRY(words_add(cx, out,
-			      format(cx, "    once:    sudo useradm approve %s", request_id)));
+			      format(cx, "    %s  sudo useradm approve %s",
+				     verdict->approvable ? "once:  " : "1 hour:", request_id)));
 	if (*allow_line)
 		TRY(words_add(cx, out, format(cx, "    always:  %s", allow_line)));
 	if (*allow_line && verdict->remedy.scope)

@@ -190,7 +190,7 @@ static int match_repo_grant(struct context *cx, struct candidate *candidate, voi
 	return candidate->grant->kind == KIND_REPO && same(candidate->grant->value, url);
 }
 
-/* There is nothing to approve once: npm, go and git itself each fetch several times. */
+/* Only a grant will do, not an approval: npm, go and git itself each fetch several times. */
 static int refuse_url(struct context *cx, const struct project *project, const char *url,
 		      bool fetches, const struct matches *grants, struct draft *draft)
 {

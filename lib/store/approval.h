@@ -1,6 +1,7 @@
 /* Requests for approval, and their answers: one file each, in a locked directory for each uid.
  *
- * A request is bound to that uid, the target user and the exact argv.
+ * A request for a command is bound to that uid, the target user and the exact argv. One for a
+ * host's name or a repository has a subject, and only a grant can fulfil it.
  */
 #pragma once
 
@@ -9,11 +10,24 @@
 
 enum { MAX_PENDING = 20, PENDING_LIFE = DAY, ANSWER_LIFE = HOUR, APPROVAL_ID_LENGTH = 12 };
 
-enum answer { ANSWER_PENDING, ANSWER_ONCE, ANSWER_STANDING, ANSWER_DENIED, ANSWER_COUNT };
+/* The last two allow nothing. They tell whoever waits that the grants are in force. */
+enum answer {
+	ANSWER_PENDING,
+	ANSWER_ONCE,
+	ANSWER_STANDING,
+	ANSWER_DENIED,
+	ANSWER_GRANTED, /* by `approve` */
+	ANSWER_COVERED, /* by any other change */
+	ANSWER_COUNT
+};
 
 struct approval {
 	const char *id;
 	enum answer answer;
+	/* Of the grant that it asks for. Several values are one space apart. */
+	const char *kind;
+	const char *value;
+	const char *subject; /* what all spellings of the name or repository share, or NULL */
 	const char *target;
 	struct words argv;
 	const char *why;
@@ -23,6 +37,7 @@ struct approval {
 	const char *scope;    /* what those allow besides the request, or NULL */
 	struct words watched; /* as a grant's, once it is approved */
 	int64_t asked_at;
+	int64_t answered_at; /* or 0 */
 	int64_t expires_at;
 };
 
@@ -45,8 +60,11 @@ CHECKED int approval_parse(struct context *cx, const char *name, struct content 
 /* Locks and reads a project's queue, and drops what has expired. */
 CHECKED int queue_open(struct context *cx, uid_t uid, struct queue *out);
 void queue_close(struct queue *queue);
-struct approval *queue_find(const struct queue *queue, const char *target, struct words argv);
-size_t queue_pending(const struct queue *queue);
+/* By the id of `like` if it has one, or else by what it asks for. Skips those that are settled. */
+struct approval *queue_find(const struct queue *queue, const struct approval *like);
+/* How many wait that count against the same limit: commands, names and repositories each have one.
+ */
+size_t queue_pending(const struct queue *queue, const struct approval *like);
 /* Gives the request an id and its times, and stores it. */
 CHECKED int queue_ask(struct context *cx, const struct queue *queue, struct approval *request);
 CHECKED int queue_store(struct context *cx, const struct queue *queue, const struct approval *item);
@@ -54,3 +72,14 @@ CHECKED int queue_remove(struct context *cx, const struct queue *queue,
 			 const struct approval *item);
 /* The form that `useradm requests --json` and the notify command get. */
 CHECKED json_t *approval_json(struct context *cx, const char *project, const struct approval *item);
+
+/* Whether grants have taken its place. */
+static inline bool is_settled(const struct approval *item)
+{
+	return item->answer == ANSWER_GRANTED || item->answer == ANSWER_COVERED;
+}
+
+static inline bool is_approved(const struct approval *item)
+{
+	return item->answer == ANSWER_ONCE || item->answer == ANSWER_STANDING;
+}

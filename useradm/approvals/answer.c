@@ -1,136 +1,31 @@
 /* useradm approve and deny */
-#include "lib/base/locations.h"
 #include "lib/base/text.h"
-#include "lib/check/evaluate.h"
-#include "lib/store/approval.h"
+#include "lib/check/settle.h"
 #include "lib/store/log.h"
-#include "useradm/approvals/review.h"
+#include "useradm/approvals/choose.h"
+#include "useradm/approvals/inbox.h"
+#include "useradm/approvals/outlook.h"
 #include "useradm/cli/output.h"
 #include "useradm/grants/grants.h"
 #include "useradm/transaction/change.h"
 #include "useradm/util/quantity.h"
 
-static int find_request(struct change *change, const char *id, struct queue *queue,
-			struct approval **out)
+/* Programs retry a name by themselves, all day long. */
+enum { NAME_DENIAL_LIFE = DAY };
+
+/* One request, with the state's lock and its queue's. */
+struct answering {
+	struct change *change;
+	struct queue *queue;
+	struct approval *request;
+};
+
+static int conclude(const struct answering *at, const char *answer, struct words stored)
 {
-	struct context *cx = change->cx;
-	bool is_id = strlen(id) == APPROVAL_ID_LENGTH &&
-		     is_spelled(id, DIGITS "abcdef", DIGITS "abcdef");
-
-	for (size_t i = 0; is_id && i < change->state.count && !change->project; i++) {
-		uid_t uid = change->state.projects[i].uid;
-		const char *path = format(cx, REQUEST_DIR "/%u/%s", uid, id);
-
-		NEED(path);
-		if (access(path, F_OK) < 0)
-			continue;
-		TRY(change_select(change, (struct lookup){.uid = uid}));
-		TRY(queue_open(cx, uid, queue));
-	}
-	for (size_t i = 0; i < queue->count; i++) {
-		if (same(queue->items[i].id, id)) {
-			*out = &queue->items[i];
-			return 0;
-		}
-	}
-	return fail(cx, ENOENT,
-		    "there is no request '%.40s'; it may be used or expired, and 'useradm "
-		    "requests' lists the others",
-		    id);
-}
-
-static int policy_of(struct change *change, struct policy *out)
-{
-	*out = (struct policy){.project = *change->project};
-	return state_shared(change->cx, &change->state, &out->shared);
-}
-
-/* Sets the verdict that an approval would overturn, and what each call must then watch. */
-static int check_request(struct change *change, struct approval *request, struct verdict *out)
-{
-	struct context *cx = change->cx;
-	struct review review;
-	struct policy policy;
-
-	TRY(policy_of(change, &policy));
-	TRY(request_review(cx, &policy, request, &review));
-
-	struct risks *found = &review.rating.risks;
-	bool is_withdrawn = review.decided.approvable && !review.advised.approvable;
-	const char *command = quoted_words(cx, request->argv);
-
-	NEED(command);
-	if (is_withdrawn)
-		TRY(risks_make_strict(cx, found));
-	*out = is_withdrawn && found->holes.count ? review.decided : review.advised;
-	if (!verdict_allows(out) && !out->approvable)
-		return fail(cx, EPERM, "no approval can allow that now: %s", out->detail);
-	request->watched = review.rating.watched;
-	/* Storing a grant says this by itself, and a grant that covers the request has said it. */
-	if (!out->remedy.values.count || (!is_withdrawn && (has_option(change->in, OPTION_FOR) ||
-							    has_option(change->in, OPTION_ALWAYS))))
-		return 0;
-	return grant_accept(cx, &(struct grant){.kind = out->remedy.kind, .value = command}, found,
-			    has_option(change->in, OPTION_UNSAFE));
-}
-
-/* Grants may have changed since the request was shown, and with them what it lacks. */
-static int check_shown(struct change *change, const struct queue *queue, struct approval *request,
-		       const struct verdict *verdict)
-{
-	struct words stores = {0};
-	bool was_shown = true;
-
-	TRY(remedy_describe(change->cx, &verdict->remedy, &stores));
-	for (size_t i = 0; i < stores.count; i++)
-		was_shown = was_shown && words_have(request->stores, stores.items[i]);
-	if (was_shown)
-		return 0;
-
-	const char *list = joined(change->cx, stores, ", ");
-
-	NEED(list);
-	request->stores = stores;
-	request->scope = verdict->remedy.scope;
-	TRY(queue_store(change->cx, queue, request));
-	return fail(
-		change->cx, ESTALE,
-		"that would now store %.1500s, which the request did not show; if you agree, run "
-		"this again",
-		list);
-}
-
-/* Adds the grants that the request lacks, and evaluates it again. They are literals, never
- * patterns.
- */
-static int store_grants(struct change *change, const struct approval *request, int64_t expires_at,
-			struct verdict *verdict)
-{
-	struct remedy remedy = verdict->remedy;
-	struct question question = {.argv = request->argv, .target = request->target};
-	struct policy policy;
-
-	TRY(policy_of(change, &policy));
-	for (size_t i = 0; i < remedy.values.count; i++) {
-		struct grant grant = remedy_grant(&remedy, i);
-
-		grant.expires_at = expires_at;
-		TRY(grant_store(change->cx, policy.shared, change->project, &grant,
-				has_option(change->in, OPTION_UNSAFE)));
-	}
-	policy.project = *change->project;
-	TRY(evaluate(change->cx, &policy, &question, verdict));
-	if (!verdict_allows(verdict) && !verdict->approvable)
-		return fail(change->cx, EPERM, "no approval can allow that now: %s",
-			    verdict->detail);
-	return 0;
-}
-
-static int conclude(struct change *change, const struct approval *request, const char *answer,
-		    struct words stored)
-{
-	struct record record = {.uid = change->project->uid,
-				.project = change->project->name,
+	const struct approval *request = at->request;
+	struct context *cx = at->change->cx;
+	struct record record = {.uid = at->change->project->uid,
+				.project = at->change->project->name,
 				.event = "approval",
 				.allowed = !same(answer, "denied"),
 				.detail = answer,
@@ -138,102 +33,248 @@ static int conclude(struct change *change, const struct approval *request, const
 				.target = request->target,
 				.actor = invoking_user(),
 				.request = request->id};
-	const char *command = quoted_words(change->cx, request->argv);
+	const char *what =
+		request->subject ? request_title(cx, request) : quoted_words(cx, request->argv);
 
-	NEED(command);
-	if (log_write(change->cx, &record) < 0)
-		warn("done, but not logged: %s", change->cx->error);
-	if (has_option(change->in, OPTION_JSON))
-		return say_json(change->cx,
-				json_pack("{ss ss so ss so}", "id", request->id, "project",
-					  record.project, "argv",
-					  document_array(change->cx, request->argv), "answer",
-					  answer, "stored", document_array(change->cx, stored)));
-	say("%s, as %s, in the host's /: %s", record.project, request->target, command);
+	NEED(what);
+	if (log_write(cx, &record) < 0)
+		warn("done, but not logged: %s", cx->error);
+	if (has_option(at->change->in, OPTION_JSON))
+		return say_json(cx,
+				json_pack("{ss ss so ss so ss so}", "id", request->id, "project",
+					  record.project, "argv", document_array(cx, request->argv),
+					  "answer", answer, "stored", document_array(cx, stored),
+					  "kind", request->kind, "value",
+					  document_string(cx, request->value)));
+	if (request->subject)
+		say("%s: %s", record.project, what);
+	else
+		say("%s, as %s, in the host's /: %s", record.project, request->target, what);
 	for (size_t i = 0; i < stored.count; i++)
 		say("%s now has: %s", record.project, stored.items[i]);
+	if (request->subject && stored.count && request->scope)
+		say("(%s)", request->scope);
 	say("That is %s.%s", answer,
 	    record.allowed ? " The project can run the command again now." : "");
 	return 0;
 }
 
-/* Where a grant says --auth approve, more grants change nothing; the approval itself must stand. */
-static int approve_lasting(struct change *change, const struct queue *queue,
-			   struct approval *request, struct verdict *verdict, int64_t expires_at)
+/* An update that waits is shown as a part of the install, and so has its answer. */
+static int answer_updates(const struct answering *at, enum answer answer)
 {
-	TRY(store_grants(change, request, expires_at, verdict));
-	if (verdict->reason == REASON_NO_GRANT && !expires_at)
-		return fail(change->cx, EPERM,
-			    "no grant can name this; approve it without --always");
-	if (!verdict_allows(verdict) && !expires_at)
-		return fail(change->cx, EPERM,
-			    "a grant of %s says --auth approve for this; use --for, or allow that "
-			    "grant again without --auth",
-			    change->project->name);
-	TRY(change_commit(change));
-	if (verdict_allows(verdict))
-		return queue_remove(change->cx, queue, request);
-	request->answer = ANSWER_STANDING;
-	request->expires_at = expires_at;
-	return queue_store(change->cx, queue, request);
+	for (size_t i = 0; request_is(at->request, KIND_APT) && i < at->queue->count; i++) {
+		struct approval *other = &at->queue->items[i];
+
+		if (other->answer == ANSWER_PENDING && request_is_update(other))
+			TRY(queue_answer(at->change->cx, at->queue, other, answer,
+					 clock_now() + ANSWER_LIFE));
+	}
+	return 0;
 }
 
-int verb_approve(struct invocation *in)
+static int approve_line(const struct answering *at, enum answer answer, int64_t expires_at)
 {
+	TRY(queue_answer(at->change->cx, at->queue, at->request, answer, expires_at));
+	return answer_updates(at, ANSWER_COVERED);
+}
+
+/* Grants and presets may have changed since the request was shown, and with them what it lacks. */
+static int check_shown(const struct answering *at, const struct outlook *outlook,
+		       struct words stores)
+{
+	struct approval *request = at->request;
+	struct context *cx = at->change->cx;
+	const char *scope = request->subject ? outlook->remedy.scope : NULL;
+	bool was_shown = !scope || (request->scope && same(scope, request->scope));
+
+	for (size_t i = 0; i < stores.count; i++)
+		was_shown = was_shown && words_have(request->stores, stores.items[i]);
+	/* A request of 0.1.0 has no list. Its refusal showed the same grants, or wider ones. */
+	if (was_shown || !request->rating)
+		return 0;
+
+	const char *list = joined(cx, stores, ", ");
+
+	NEED(list && (!scope || (list = format(cx, "%s (%s)", list, scope))));
+	NEED(request->value = joined(cx, outlook->remedy.values, " "));
+	request->stores = stores;
+	request->scope = outlook->remedy.scope;
+	TRY(queue_store(cx, at->queue, request));
+	return fail(
+		cx, ESTALE,
+		"that would now store %.1500s, which the request did not show; if you agree, run "
+		"this again",
+		list);
+}
+
+/* Whoever waits for the answer hears of it only once the grants are in force. */
+static int approve_lasting(const struct answering *at, const struct outlook *outlook,
+			   const struct effect *effect, int64_t expires_at)
+{
+	const struct remedy *remedy = &outlook->remedy;
+	const struct kind_rules *rules = rules_of(remedy->kind);
+	struct change *change = at->change;
+	struct context *cx = change->cx;
+	struct grant *grants = allocate(cx, remedy->values.count, sizeof(*grants));
+	struct words shared = {0};
+
+	NEED(grants);
+	TRY(check_shown(at, outlook, effect->stores));
+	TRY(state_shared(cx, &change->state, &shared));
+	for (size_t i = 0; i < remedy->values.count; i++) {
+		grants[i] = remedy_grant(remedy, i);
+		grants[i].expires_at = expires_at;
+		TRY(grant_store(cx, shared, change->project, &grants[i],
+				has_option(change->in, OPTION_UNSAFE)));
+	}
+	TRY(change_commit(change));
+	if (effect->approves_line)
+		TRY(approve_line(at, ANSWER_STANDING, expires_at));
+	queue_close(at->queue);
+	TRY(change_finish(change));
+	if (!effect->approves_line) {
+		TRY(queue_open(cx, change->project->uid, at->queue));
+		TRY(queue_answer(cx, at->queue, at->request, ANSWER_GRANTED,
+				 clock_now() + ANSWER_LIFE));
+		queue_close(at->queue);
+	}
+	if (at->request->subject && remedy->values.count && rules->warn &&
+	    rules->warn(cx, change->project, grants, remedy->values.count) < 0)
+		warn("cannot tell whether that is enough: %s", cx->error);
+	return 0;
+}
+
+static int approve(const struct answering *at)
+{
+	const struct invocation *in = at->change->in;
 	const char *duration = option_value(in, OPTION_FOR);
-	SCOPED_CHANGE change = NO_CHANGE;
-	SCOPED_QUEUE queue = NO_QUEUE;
-	struct approval *request = NULL;
-	struct verdict verdict;
-	struct words stored = {0};
+	struct policy policy = {.project = *at->change->project};
+	struct approval *request = at->request;
+	bool unsafe = has_option(in, OPTION_UNSAFE);
+	struct context *cx = at->change->cx;
+	enum choice choice = CHOICE_ONCE;
+	struct outlook outlook;
 	int64_t seconds = 0;
 
-	if (duration && has_option(in, OPTION_ALWAYS))
-		return fail_usage(in->cx, "give --for or --always, not both");
-	if (duration)
-		TRY(parse_lifetime(in->cx, duration, &seconds));
-	TRY(change_begin(in, NULL, &change));
-	TRY(find_request(&change, operand(in, 0), &queue, &request));
 	if (request->answer == ANSWER_DENIED)
-		return fail(in->cx, EPERM,
-			    "that request was denied; 'useradm allow' can still grant the command");
-
-	/* A request of 0.1.0 has no list. Its refusal showed the same grants, or wider ones. */
-	bool has_list = request->rating != NULL;
-
-	TRY(check_request(&change, request, &verdict));
-	if (duration || has_option(in, OPTION_ALWAYS)) {
-		const char *answer =
-			duration ? format(in->cx, "approved for %s", duration) : "approved always";
-
-		NEED(answer);
-		if (has_list)
-			TRY(check_shown(&change, &queue, request, &verdict));
-		TRY(remedy_describe(in->cx, &verdict.remedy, &stored));
-		TRY(approve_lasting(&change, &queue, request, &verdict,
-				    duration ? clock_now() + seconds : 0));
-		queue_close(&queue);
-		TRY(change_finish(&change));
-		return conclude(&change, request, answer, stored);
+		return fail(cx, EPERM,
+			    "that request was denied; 'useradm allow' can still grant %s",
+			    request->subject ? "it" : "the command");
+	if (has_option(in, OPTION_ALWAYS)) {
+		choice = CHOICE_ALWAYS;
+	} else if (duration || request->subject) {
+		choice = CHOICE_FOR;
+		duration = duration ? duration : "1h";
+		TRY(parse_lifetime(cx, duration, &seconds));
 	}
-	request->answer = ANSWER_ONCE;
-	request->expires_at = clock_now() + ANSWER_LIFE;
-	TRY(queue_store(in->cx, &queue, request));
-	return conclude(&change, request, "approved once", stored);
+	TRY(state_shared(cx, &at->change->state, &policy.shared));
+	TRY(request_outlook(cx, &policy, request, unsafe, &outlook));
+
+	const struct effect *effect = &outlook.effects[choice];
+
+	if (effect->obstacle)
+		return fail(cx, EPERM, "%s", effect->obstacle);
+	request->watched = outlook.watched;
+	if (choice == CHOICE_ONCE) {
+		struct grant line = {.kind = outlook.remedy.kind,
+				     .value = quoted_words(cx, request->argv)};
+
+		NEED(line.value);
+		/* This says so if it is unreviewed, as storing a grant does. */
+		if (outlook.remedy.values.count)
+			TRY(grant_accept(cx, &line, &outlook.risks, unsafe));
+		TRY(approve_line(at, ANSWER_ONCE, clock_now() + ANSWER_LIFE));
+		return conclude(at, "approved once", effect->stores);
+	}
+
+	const char *answer = duration ? format(cx, "approved for %s", duration) : "approved always";
+
+	NEED(answer);
+	if (request->subject && effect->stores.count == 0)
+		answer = "allowed already";
+	TRY(approve_lasting(at, &outlook, effect, duration ? clock_now() + seconds : 0));
+	return conclude(at, answer, effect->stores);
 }
 
 /* The denial is kept for a while, so that an agent that retries is told, and nobody is asked again.
  */
-int verb_deny(struct invocation *in)
+static int deny(const struct answering *at)
+{
+	int64_t life = request_is(at->request, KIND_NET) ? NAME_DENIAL_LIFE : ANSWER_LIFE;
+	bool was_waiting = at->request->answer == ANSWER_PENDING;
+
+	TRY(queue_answer(at->change->cx, at->queue, at->request, ANSWER_DENIED,
+			 clock_now() + life));
+	if (was_waiting)
+		TRY(answer_updates(at, ANSWER_DENIED));
+	return conclude(at, "denied", (struct words){0});
+}
+
+static int answer_one(const struct invocation *in, struct chosen chosen,
+		      int (*answer)(const struct answering *at))
 {
 	SCOPED_CHANGE change = NO_CHANGE;
 	SCOPED_QUEUE queue = NO_QUEUE;
-	struct approval *request = NULL;
 
 	TRY(change_begin(in, NULL, &change));
-	TRY(find_request(&change, operand(in, 0), &queue, &request));
-	request->answer = ANSWER_DENIED;
-	request->expires_at = clock_now() + ANSWER_LIFE;
-	TRY(queue_store(in->cx, &queue, request));
-	return conclude(&change, request, "denied", (struct words){0});
+	TRY(change_select(&change, (struct lookup){.uid = chosen.uid}));
+	TRY(queue_open(in->cx, chosen.uid, &queue));
+	for (size_t i = 0; i < queue.count; i++)
+		if (same(queue.items[i].id, chosen.id) && queue.items[i].answer != ANSWER_GRANTED)
+			return answer(&(struct answering){&change, &queue, &queue.items[i]});
+	return refuse_id(in->cx, chosen.id);
+}
+
+/* One that cannot be answered does not hold up the rest. */
+static int answer_each(const struct invocation *in, struct chosen_list list,
+		       int (*answer)(const struct answering *at))
+{
+	size_t failures = 0;
+
+	if (list.count == 1)
+		return answer_one(in, list.items[0], answer);
+	for (size_t i = 0; i < list.count; i++) {
+		SCOPED_CONTEXT cx = {0};
+		struct invocation one = *in;
+
+		one.cx = &cx;
+		if (answer_one(&one, list.items[i], answer) < 0) {
+			warn("%s: %s", list.items[i].id, cx.error);
+			failures++;
+		}
+	}
+	if (failures)
+		return fail(in->cx, EPERM, "%zu of the %zu requests could not be answered",
+			    failures, list.count);
+	return 0;
+}
+
+int verb_approve(struct invocation *in)
+{
+	struct chosen_list list = {0};
+	int64_t seconds = 0;
+
+	if (has_option(in, OPTION_FOR) && has_option(in, OPTION_ALWAYS))
+		return fail_usage(in->cx, "give --for or --always, not both");
+	if (has_option(in, OPTION_FOR))
+		TRY(parse_lifetime(in->cx, option_value(in, OPTION_FOR), &seconds));
+	TRY(choose_by_ids(in->cx, in->operands, &list));
+	return answer_each(in, list, approve);
+}
+
+int verb_deny(struct invocation *in)
+{
+	bool is_all = has_option(in, OPTION_ALL);
+	struct chosen_list list = {0};
+
+	if (is_all ? in->operands.count > 1 : in->operands.count == 0)
+		return fail_usage(in->cx, "give the ids of requests, or --all and at most one "
+					  "project: useradm deny ID... | --all [NAME]");
+	if (is_all)
+		TRY(choose_waiting(in->cx, optional_operand(in, 0), &list));
+	else
+		TRY(choose_by_ids(in->cx, in->operands, &list));
+	if (list.count == 0 && !has_option(in, OPTION_JSON))
+		say("No requests are waiting.");
+	return answer_each(in, list, deny);
 }

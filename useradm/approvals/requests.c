@@ -1,135 +1,84 @@
 /* useradm requests */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "lib/base/locations.h"
 #include "lib/base/text.h"
-#include "lib/store/approval.h"
 #include "lib/store/state.h"
-#include "useradm/approvals/review.h"
+#include "useradm/approvals/inbox.h"
+#include "useradm/approvals/outlook.h"
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
 
+#define INDENT "              "
+
 enum { POLL_MS = 300 };
 
-struct waiting {
-	struct policy policy;
-	struct approval request;
-	const char *rating_detail; /* why it is not reviewed, or NULL */
-};
-
-struct waiting_list {
-	struct waiting *items;
-	size_t count;
-};
-
-static int collect_project(struct context *cx, uid_t uid, const char *only,
-			   struct waiting_list *list)
+static int collect(struct context *cx, const char *only, struct inbox *out)
 {
-	SCOPED_QUEUE queue = NO_QUEUE;
-	struct policy policy;
+	size_t kept = 0;
 
-	TRY(queue_open(cx, uid, &queue));
-	if (queue_pending(&queue) == 0)
-		return 0;
-
-	int result = policy_load(cx, (struct lookup){.uid = uid}, &policy);
-
-	if (result < 0 || (only && !same(only, policy.project.name)))
-		return result == -ESRCH ? 0 : result;
-	for (size_t i = 0; i < queue.count; i++) {
-		if (queue.items[i].answer != ANSWER_PENDING)
-			continue;
-		NEED(list->items = grow(cx, list->items, list->count, sizeof(*list->items)));
-		list->items[list->count++] = (struct waiting){policy, .request = queue.items[i]};
-	}
-	return 0;
-}
-
-static int by_age(const void *a, const void *b)
-{
-	int64_t first = ((const struct waiting *)a)->request.asked_at;
-	int64_t second = ((const struct waiting *)b)->request.asked_at;
-
-	return (first > second) - (first < second);
-}
-
-static int collect(struct context *cx, const char *only, struct waiting_list *list)
-{
-	struct words uids = {0};
-
-	TRY(directory_list(cx, AT_FDCWD, REQUEST_DIR, &uids));
-	for (size_t i = 0; i < uids.count; i++) {
-		int64_t uid = 0;
-
-		if (parse_number(uids.items[i], &uid))
-			TRY(collect_project(cx, (uid_t)uid, only, list));
-	}
-	if (list->count)
-		qsort(list->items, list->count, sizeof(*list->items), by_age);
+	TRY(inbox_load(cx, out));
+	for (size_t i = 0; i < out->count; i++)
+		if (!only || same(only, out->items[i].policy.project.name))
+			out->items[kept++] = out->items[i];
+	out->count = kept;
 	return 0;
 }
 
 /* What --for and --always store stays as it was first shown, but the rating is that of today. */
-static int rate(struct context *cx, struct waiting *item)
+static int rate(struct context *cx, struct waiting *item, struct outlook *out)
 {
 	struct approval *request = &item->request;
-	struct review review;
 
 	/* One request that cannot be rated must not hide the others. */
-	if (request_review(cx, &item->policy, request, &review) < 0) {
-		request->rating = "unreviewed";
-		NEED(item->rating_detail = format(cx, "it could not be rated: %s", cx->error));
-		return 0;
+	if (request_outlook(cx, &item->policy, request, false, out) < 0) {
+		*out = (struct outlook){.rating = "unreviewed"};
+		NEED(out->rating_detail = format(cx, "it could not be rated: %s", cx->error));
+	} else if (!request->rating) {
+		TRY(remedy_describe(cx, &out->remedy, &request->stores));
+		request->scope = out->remedy.scope;
 	}
-
-	const struct risks *found = &review.rating.risks;
-
-	if (!request->rating) {
-		TRY(remedy_describe(cx, &review.advised.remedy, &request->stores));
-		request->scope = review.advised.remedy.scope;
-	}
-	if (review.advised.rating || !request->rating)
-		request->rating = review.advised.rating ? review.advised.rating : "unreviewed";
-	item->rating_detail = found->holes.count ? found->reasons.items[0] : found->doubt;
+	request->rating = out->rating;
 	return 0;
 }
 
 static json_t *describe(struct context *cx, struct waiting *item)
 {
-	if (rate(cx, item) < 0)
+	struct outlook outlook;
+
+	if (rate(cx, item, &outlook) < 0)
 		return NULL;
 
 	json_auto_t *object = approval_json(cx, item->policy.project.name, &item->request);
 	json_t *detail =
-		item->rating_detail ? document_string(cx, item->rating_detail) : json_null();
+		outlook.rating_detail ? document_string(cx, outlook.rating_detail) : json_null();
 
 	return document_set(cx, object, "rating_detail", detail) < 0 ? NULL : json_incref(object);
 }
 
 static int print_one(struct context *cx, struct waiting *item)
 {
-	TRY(rate(cx, item));
-
 	const struct approval *request = &item->request;
-	const char *command = quoted_words(cx, request->argv);
+	const char *title = request_title(cx, request);
 	const char *asked = clock_text(cx, request->asked_at);
-	const char *target =
-		same(request->target, "root") ? "" : format(cx, "-u %s ", request->target);
+	struct outlook outlook;
 
-	NEED(command && asked && target);
-	say("%s  %s  %s  sudo %s%s", request->id, asked, item->policy.project.name, target,
-	    command);
-	say("              %s", request->why);
-	say("              rating: %s%s%s", request->rating, item->rating_detail ? ", as " : "",
-	    item->rating_detail ? item->rating_detail : "");
+	NEED(title && asked);
+	TRY(rate(cx, item, &outlook));
+	say("%s  %s  %s  %s", request->id, asked, item->policy.project.name, title);
+	say(INDENT "%s", request->why);
+	if (outlook.besides)
+		say(INDENT "%s", outlook.besides);
+	say(INDENT "rating: %s%s%s", request->rating, outlook.rating_detail ? ", as " : "",
+	    outlook.rating_detail ? outlook.rating_detail : "");
 	for (size_t i = 0; i < request->stores.count; i++)
-		say("              --for and --always store: %s", request->stores.items[i]);
+		say(INDENT "%s: %s",
+		    request->subject ? "approve stores, for an hour or --always"
+				     : "--for and --always store",
+		    request->stores.items[i]);
 	if (request->stores.count == 0)
-		say("              --for stores no grant, and allows this very command for that "
-		    "time");
+		say(INDENT "--for stores no grant, and allows this very command for that time");
 	else if (request->scope)
-		say("              (%s)", request->scope);
+		say(INDENT "(%s)", request->scope);
 	return 0;
 }
 
@@ -137,7 +86,7 @@ static int print_one(struct context *cx, struct waiting *item)
 static int print_new(struct context *cx, const struct invocation *in, json_t **seen)
 {
 	json_auto_t *earlier = *seen;
-	struct waiting_list list = {0};
+	struct inbox list = {0};
 
 	*seen = json_object();
 	TRY(collect(cx, optional_operand(in, 0), &list));
@@ -169,7 +118,7 @@ static int follow(const struct invocation *in)
 int verb_requests(struct invocation *in)
 {
 	json_auto_t *array = json_array();
-	struct waiting_list list = {0};
+	struct inbox list = {0};
 	struct policy policy;
 
 	if (optional_operand(in, 0))
@@ -183,8 +132,15 @@ int verb_requests(struct invocation *in)
 			    : print_one(in->cx, &list.items[i]));
 	if (has_option(in, OPTION_JSON))
 		return say_json(in->cx, json_pack("{sO}", "requests", array));
-	say("%s", list.count ? "Each would run in the host's /. Answer with: sudo useradm approve "
-			       "ID [--for 1h | --always], or deny ID"
-			     : "No requests are waiting.");
+
+	bool has_command = false;
+
+	for (size_t i = 0; i < list.count; i++)
+		has_command = has_command || !list.items[i].request.subject;
+	if (list.count == 0)
+		say("No requests are waiting.");
+	else
+		say("%sAnswer with: sudo useradm approve ID [--for 1h | --always], or deny ID",
+		    has_command ? "Each would run in the host's /. " : "");
 	return 0;
 }

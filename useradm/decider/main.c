@@ -15,6 +15,7 @@
 #include "lib/os/walk.h"
 #include "lib/store/state.h"
 #include "useradm/advice/advice.h"
+#include "useradm/decider/offer.h"
 #include "useradm/decider/reports.h"
 #include "useradm/decider/start.h"
 #include "useradm/decider/verifier.h"
@@ -139,7 +140,8 @@ static int answer(struct context *cx, struct words argv, struct decision *out)
 				  .is_strict = config.is_strict,
 				  .skips_units = true};
 
-	return word_refusal(&adviser, trouble, out);
+	TRY(word_refusal(&adviser, trouble, out));
+	return offer_describe(cx, &policy.project, &config, &parsed, out);
 }
 
 int main(int argc, char *argv[])

@@ -84,7 +84,7 @@ static int open_requests(struct context *cx, const struct status_sources *source
 		if (result == -EBADMSG || result == -EINVAL)
 			continue;
 		TRY(result);
-		if (has_expired(item.expires_at, clock_now()))
+		if (is_settled(&item) || has_expired(item.expires_at, clock_now()))
 			continue;
 
 		json_t *request = approval_json(cx, sources->project.name, &item);
@@ -150,8 +150,10 @@ static int print_history(struct context *cx, json_t *refusals, json_t *requests)
 		if (i == 0)
 			say("Requests (once one is approved, run its command again, exactly as "
 			    "before):");
-		say("  %s  %-8s  sudo %s", document_text(request, "id"),
-		    document_text(request, "state"), command);
+		say("  %s  %-8s  %s%s", document_text(request, "id"),
+		    document_text(request, "state"),
+		    same(document_text(request, "kind"), kind_names[KIND_NET]) ? "" : "sudo ",
+		    command);
 	}
 	return 0;
 }

@@ -77,7 +77,7 @@ def test_a_denial_is_told_and_not_asked_again(box):
     box.do(["deny", request])
     assert "has denied" in box.enter("sudo id").err and box.requests() == []
     box.rejects(f"approve {request}", "was denied")
-    for bad in ("../70000", "0" * 12, request[:6]):
+    for bad in ("../70000", "0" * 12, request + "0", ""):
         box.rejects(["approve", bad], "no request")
 
 
