@@ -100,7 +100,8 @@ bool outline_read(struct context *cx, const struct outliner *outliner, struct co
 	struct content settings = outliner->count ? settings_of(line) : (struct content){0};
 	const struct project *model = find_model(outliner, settings);
 
-	if (!model || !has_only(line, settings.bytes + settings.length, outliner->needless))
+	if (!settings.bytes || !model ||
+	    !has_only(line, settings.bytes + settings.length, outliner->needless))
 		return false;
 	*out = *model;
 	out->unread = line;
