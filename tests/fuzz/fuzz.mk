@@ -1,10 +1,13 @@
 # Included by the Makefile. The product's own sources, built once more with clang's sanitizers.
 FUZZ := $(BUILD)/fuzz
-FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS := 600
 FUZZED := $(filter-out pam_module/% shims/inner/% %/dispatcher.c %/launch.c %/shield.c,$(SOURCES))
 FUZZ_OWN := $(wildcard tests/fuzz/*.c tests/fuzz/targets/*.c)
 FUZZ_WRAPPED := $(sort $(shell grep -o '__wrap_[a-z_]*' tests/fuzz/outside.c))
+
+# Optimizing triples the time to compile, and the targets spend most of theirs in lib/.
+$(FUZZ)/obj/lib/%.o $(FUZZ)/obj/tests/%.o: OPTIMIZED := -O1
 
 # Separate programs may have functions of the same name, and here they are linked together.
 $(FUZZ)/obj/shims/%.o: RENAMED := -Dstep_run=shim_step_run
@@ -13,8 +16,8 @@ $(FUZZ)/obj/useradm/snapshots/worker/%.o: RENAMED := -Dgit_run=worker_git_run
 # Each program's main() gets a name of its own, as libFuzzer has the real one.
 $(FUZZ)/obj/%.o: %.c tests/fuzz/fuzz.mk | $(SUDO_HEADER)
 	@mkdir -p $(@D)
-	clang $(LANGUAGE) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -Dmain=$(subst /,_,$*) $(RENAMED) \
-		-MMD -MP -c $< -o $@
+	clang $(LANGUAGE) $(FUZZ_FLAGS) $(OPTIMIZED) -fsanitize=fuzzer-no-link \
+		-Dmain=$(subst /,_,$*) $(RENAMED) -MMD -MP -c $< -o $@
 
 -include $(patsubst %.c,$(FUZZ)/obj/%.d,$(FUZZED) $(FUZZ_OWN))
 
