@@ -9,7 +9,7 @@
 const char *const kind_names[KIND_COUNT] = {KINDS(ROW_NAME)};
 const unsigned kind_flags[KIND_COUNT] = {KINDS(ROW_FLAGS)};
 const char *const setting_keys[SETTING_COUNT] = {SETTINGS(ROW_KEY)};
-const char *const network_names[NETWORK_COUNT] = {"none", "allowlist", "internet", "open"};
+const char *const network_names[NETWORK_COUNT] = {"none", "allowlist", "internet", "learn", "open"};
 const char *const auth_names[AUTH_COUNT] = {"none", "password", "approve"};
 const char *const phase_names[PHASE_COUNT] = {"creating", "ready", "archiving", "purging"};
 

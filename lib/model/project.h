@@ -12,7 +12,15 @@
 /* In rising order of strictness. */
 enum auth { AUTH_NONE, AUTH_PASSWORD, AUTH_APPROVE, AUTH_COUNT };
 
-enum network { NETWORK_NONE, NETWORK_ALLOWLIST, NETWORK_INTERNET, NETWORK_OPEN, NETWORK_COUNT };
+/* Each reaches at least what those before it do. The state holds the name, not the number. */
+enum network {
+	NETWORK_NONE,
+	NETWORK_ALLOWLIST,
+	NETWORK_INTERNET,
+	NETWORK_LEARN,
+	NETWORK_OPEN,
+	NETWORK_COUNT
+};
 
 /* Only a ready project works. The others tell the next command what a crash left undone. */
 enum phase { PHASE_CREATING, PHASE_READY, PHASE_ARCHIVING, PHASE_PURGING, PHASE_COUNT };
@@ -98,6 +106,12 @@ bool project_is_running(const struct project *project, int64_t now);
 /* Whether the network rules have anything to do for it, a VPN aside. */
 bool project_needs_rules(const struct project *project, int64_t now);
 CHECKED int project_add_grant(struct context *cx, struct project *project, struct grant grant);
+
+/* `learn` differs from `internet` only in what is recorded. */
+static inline bool is_internet_mode(enum network network)
+{
+	return network == NETWORK_INTERNET || network == NETWORK_LEARN;
+}
 
 /* The owner's directory of a project made with --from, or NULL. The copy is `workdir`, and `remote`
  * is the source's origin, if it has one. */

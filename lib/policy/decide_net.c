@@ -10,7 +10,7 @@ static bool is_beneath(const char *domain, const char *name)
 	return false;
 }
 
-static bool covers(struct destination grant, struct destination wanted)
+bool destination_covers(struct destination grant, struct destination wanted)
 {
 	bool any_port = grant.place == PLACE_ADDRESS || is_web_port(wanted.port);
 
@@ -97,11 +97,11 @@ static int draft_destination(struct context *cx, const struct project *project,
 	if (project->network != NETWORK_NONE)
 		TRY(destinations_granted(cx, project, surroundings->now, &granted));
 	for (size_t i = 0; i < granted.count; i++)
-		is_granted = is_granted || covers(granted.items[i], wanted);
+		is_granted = is_granted || destination_covers(granted.items[i], wanted);
 	if (is_granted && project->network != NETWORK_OPEN)
 		draft_grant(draft, REASON_GRANTED);
 	else if (project->network == NETWORK_OPEN ||
-		 (project->network == NETWORK_INTERNET && is_on_internet(wanted, surroundings)))
+		 (is_internet_mode(project->network) && is_on_internet(wanted, surroundings)))
 		draft_grant(draft, REASON_NETWORK);
 	else
 		return refuse(cx, project, wanted, draft);

@@ -15,6 +15,7 @@ struct surroundings {
 	int64_t now;
 };
 
+bool destination_covers(struct destination grant, struct destination wanted);
 /* It says what the rules and the proxy do; it is not they. */
 CHECKED int decide_destination(struct context *cx, const struct project *project,
 			       struct destination wanted, const struct surroundings *surroundings,

@@ -202,7 +202,7 @@ static bool reaches(const struct project *project, const char *wanted)
 
 static void each_mode_reaches_its_share(NO_STATE)
 {
-	static const char *const letters = "naio";
+	static const char *const letters = "naiio"; /* learn is as internet */
 	const struct {
 		const char *wanted, *modes;
 	} rows[] = {

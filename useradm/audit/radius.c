@@ -59,7 +59,8 @@ static int add_project(struct inventory *inventory, const struct project *projec
 {
 	static const char *const reach[NETWORK_COUNT] = {
 		"none: its own ports", "allowlist: its net grants",
-		"internet: it can send anything to any public host", "open: everything"};
+		"internet: it can send anything to any public host",
+		"learn: it can send anything to any public host", "open: everything"};
 	struct context *cx = inventory->cx;
 	struct credentials found = {0};
 	struct ratings ratings = {cx, .shared = inventory->shared};

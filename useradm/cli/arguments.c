@@ -20,7 +20,7 @@ static const struct {
 	[OPTION_OWNER] = {"--owner", "USER", .help = "who may enter; default: whoever ran sudo",
 			  .repeats = true},
 	[OPTION_NETWORK] = {"--network", "MODE",
-			    .help = "internet (default), allowlist, none or open"},
+			    .help = "internet (default), learn, allowlist, none or open"},
 	[OPTION_UID] = {"--uid", "N", .help = "use this uid, not the next free one"},
 	[OPTION_REMOTE] = {"--remote", "URL",
 			   .help = "clone it; fetch and push use the owner's credentials"},

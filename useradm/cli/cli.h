@@ -171,6 +171,7 @@ int verb_ssh_config(struct invocation *in);
 int verb_start(struct invocation *in);
 int verb_status(struct invocation *in);
 int verb_stop(struct invocation *in);
+int verb_suggest(struct invocation *in);
 int verb_take(struct invocation *in);
 int verb_undo(struct invocation *in);
 int verb_vpn(struct invocation *in);

@@ -132,6 +132,10 @@ const struct verb verbs[] = {
 	 "It reads USER:PASSWORD, or nothing, from standard input.\n"
 	 "perimeter prints rules for the router or hypervisor, as nftables (default) or proxmox.",
 	 .example = "net audit web"},
+	{"suggest", verb_suggest, 1, 1, "--json", "NAME",
+	 "Print the allow lines for the names that a project reached or was refused",
+	 "It records what it reaches after 'set NAME network learn'. Nothing is applied.",
+	 .example = "suggest web"},
 	{"vpn", verb_vpn, 1, 2, "--purge --json", "up [FILE]|down|status",
 	 "Send all projects' traffic through WireGuard",
 	 "FILE is a wg-quick file. After 'down', projects stay cut off until 'up' or 'down --purge'.",

@@ -187,6 +187,8 @@ static int print_text(struct context *cx, const struct project *project, json_t 
 				      "setting is needed",
 		[NETWORK_INTERNET] =
 			"the IPv4 internet and your own localhost ports, but not the LAN",
+		[NETWORK_LEARN] = "the IPv4 internet and your own localhost ports, but not the "
+				  "LAN; the names that you reach are recorded",
 		[NETWORK_OPEN] = "any host",
 	};
 	const char *owners = project->owners.count ? joined(cx, project->owners, " or ") : "root";

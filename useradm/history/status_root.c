@@ -4,10 +4,8 @@
  * the state, opens the logs, and copies the requests' bytes. It parses neither logs nor requests,
  * which hold the project's words: status.c does, after root is given up for good.
  */
-#include <grp.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 
 #include "lib/base/locations.h"
 #include "lib/os/file.h"
@@ -18,6 +16,7 @@
 #include "lib/store/state.h"
 #include "useradm/accounts/describe.h"
 #include "useradm/history/status.h"
+#include "useradm/util/unprivileged.h"
 
 enum { LOCK_SECONDS = 10, MOST_AT_ONCE = 8 };
 
@@ -69,21 +68,6 @@ static int copy_requests(struct context *cx, uid_t uid, struct status_sources *o
 	return 0;
 }
 
-/* Our memory holds sealed values, and may hold other projects' grants. So we become nobody, whom
- * the project cannot signal, and stay closed to tracing by nobody's other processes. */
-static int drop_root(struct context *cx)
-{
-	int on_parent_death = 0;
-
-	/* The change of user clears the signal by which we end with sudo, so it is set again. */
-	if (prctl(PR_GET_PDEATHSIG, &on_parent_death) < 0 || setgroups(0, NULL) < 0 ||
-	    setresgid(NOBODY, NOBODY, NOBODY) < 0 || setresuid(NOBODY, NOBODY, NOBODY) < 0 ||
-	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    prctl(PR_SET_PDEATHSIG, on_parent_death) < 0)
-		return fail_errno(cx, "cannot give up root");
-	return 0;
-}
-
 static void close_sources(struct status_sources *sources)
 {
 	log_files_close(&sources->refusals);
@@ -114,6 +98,6 @@ int verb_status(struct invocation *in)
 	if (has_option(in, OPTION_JSON))
 		TRY(project_describe_rated(&(struct ratings){cx, .shared = policy.shared},
 					   &policy.project, &sources.description));
-	TRY(drop_root(cx));
+	TRY(become_nobody(cx));
 	return status_print(cx, &sources);
 }

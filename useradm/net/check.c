@@ -100,7 +100,7 @@ static int decide(const struct checker *checker, struct destination wanted, stru
 	struct context *cx = checker->cx;
 
 	TRY(decide_destination(cx, checker->project, wanted, &checker->surroundings, out));
-	if (checker->project->network != NETWORK_INTERNET || wanted.place != PLACE_ADDRESS ||
+	if (!is_internet_mode(checker->project->network) || wanted.place != PLACE_ADDRESS ||
 	    !verdict_allows(out) || out->reason == REASON_GRANTED ||
 	    wanted.port != checker->proxy.port || is_web_port(wanted.port))
 		return 0;
@@ -225,7 +225,7 @@ static const char *condition(const struct checker *checker, struct destination w
 
 	if (wanted.place != PLACE_NAME || network == NETWORK_OPEN)
 		return "";
-	if (checker->proxy.port && network == NETWORK_INTERNET)
+	if (checker->proxy.port && is_internet_mode(network))
 		return ", but only directly, and not through the upstream proxy";
 	if (checker->proxy.port && addresses.count == 0)
 		return ", if the upstream proxy permits it; only that can resolve the name, so "

@@ -79,7 +79,7 @@ const char *network_caveat(const struct project *project, const struct grant *gr
 		return "";
 	if (project->network == NETWORK_ALLOWLIST && granted.port == PORT_DNS)
 		return " (of no use while its network is 'allowlist', where no query leaves)";
-	if (project->network == NETWORK_INTERNET &&
+	if (is_internet_mode(project->network) &&
 	    (granted.place == PLACE_NAME || granted.place == PLACE_DOMAIN))
 		return " (names count once its network is 'allowlist'; grant a LAN host by its "
 		       "address)";

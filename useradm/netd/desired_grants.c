@@ -209,7 +209,7 @@ static int add_served(const struct caller *caller)
 int is_widened(struct builder *builder, const struct project *project)
 {
 	if (!is_served(builder->earlier, project->uid) ||
-	    (project->network != NETWORK_INTERNET && project->network != NETWORK_OPEN))
+	    (!is_internet_mode(project->network) && project->network != NETWORK_OPEN))
 		return 0;
 
 	const char *address = caller_address(builder->cx, project);

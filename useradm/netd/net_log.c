@@ -5,7 +5,9 @@
 #include <netinet/in.h>
 
 #include "lib/base/clock.h"
+#include "lib/os/subid.h"
 #include "lib/policy/decide_net.h"
+#include "lib/store/learned.h"
 #include "lib/store/log.h"
 #include "useradm/netd/addresses.h"
 #include "useradm/netd/bounds.h"
@@ -95,7 +97,10 @@ static int evaluate_connection(struct entry *entry, const struct report *report)
 		return refuse_unnamed(entry, report->port);
 	NEED(entry->destination = destination_text(cx, wanted));
 	if (report->type == REPORT_ALLOWED || report->type == REPORT_CALLED) {
-		verdict_allow(&entry->verdict, REASON_GRANTED);
+		bool is_by_mode = report->type == REPORT_ALLOWED &&
+				  entry->policy.project.network == NETWORK_LEARN;
+
+		verdict_allow(&entry->verdict, is_by_mode ? REASON_NETWORK : REASON_GRANTED);
 		entry->verdict.detail =
 			report->type == REPORT_CALLED ? "through the API endpoint" : NULL;
 		return 0;
@@ -218,6 +223,14 @@ static bool is_well_formed(const struct report *report)
 	       strspn(report->name, NAME_LETTERS) == strlen(report->name);
 }
 
+/* What was learned comes with a whole uid for a tag. */
+static uid_t member_of(const struct desired_state *desired_state, const struct report *report)
+{
+	uid_t owner = subid_owner(report->tag);
+
+	return desired_state_member(desired_state, tag_of(owner ? owner : report->tag));
+}
+
 void net_log_write(const struct desired_state *desired_state, const struct report *report)
 {
 	SCOPED_CONTEXT cx = {0};
@@ -225,7 +238,7 @@ void net_log_write(const struct desired_state *desired_state, const struct repor
 	/* A project that the rules do not filter has bounds too, but is no member. */
 	struct lookup lookup = {.uid = report->type == REPORT_BOUND
 					       ? report->tag
-					       : desired_state_member(desired_state, report->tag)};
+					       : member_of(desired_state, report)};
 	int result = 0;
 
 	if (!is_well_formed(report) || !lookup.uid || policy_load(&cx, lookup, &entry.policy) < 0)
@@ -238,4 +251,21 @@ void net_log_write(const struct desired_state *desired_state, const struct repor
 		result = evaluate_connection(&entry, report);
 	if (result >= 0)
 		(void)!write_record(&entry);
+}
+
+void net_log_learn(const struct desired_state *desired_state, const struct report *report)
+{
+	SCOPED_CONTEXT cx = {0};
+	uid_t uid = member_of(desired_state, report);
+	struct destination reached;
+
+	if (!is_well_formed(report) || !uid ||
+	    parse_name(&cx, report->name, report->port, &reached) < 0)
+		return;
+
+	const char *text = destination_text(&cx, reached);
+
+	if (text)
+		(void)!learned_count(&cx, uid, report->type - REPORT_LEARNED_TCP, text,
+				     reached.place == PLACE_NAME);
 }

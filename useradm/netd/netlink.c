@@ -5,6 +5,8 @@
 #include <linux/netfilter/nfnetlink_log.h>
 #include <stdalign.h>
 
+#include "lib/base/words.h"
+
 enum { MOST_AT_ONCE = 4096 };
 
 static void close_socket(void *socket)
@@ -22,6 +24,18 @@ int netlink_open(struct context *cx, int bus, unsigned groups, struct mnl_socket
 	if (mnl_socket_bind(socket, groups, MNL_SOCKET_AUTOPID) < 0)
 		return fail_errno(cx, "cannot listen to the kernel's firewall");
 	*out = socket;
+	return 0;
+}
+
+/* A container cannot exceed the machine's limit. */
+int netlink_enlarge(struct context *cx, const struct mnl_socket *socket)
+{
+	const int size = 16 * MIB;
+	int fd = mnl_socket_get_fd(socket);
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) < 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size)) < 0)
+		return fail_errno(cx, "cannot size a netlink socket");
 	return 0;
 }
 

@@ -9,6 +9,8 @@ enum { NETLINK_BUFFER = 64 * 1024 };
 
 /* The socket does not block, and lasts as long as the context. */
 CHECKED int netlink_open(struct context *cx, int bus, unsigned groups, struct mnl_socket **out);
+/* Makes room for a burst of messages. */
+CHECKED int netlink_enlarge(struct context *cx, const struct mnl_socket *socket);
 /* Starts a message to a netfilter subsystem. */
 struct nlmsghdr *netfilter_message(void *buffer, int subsystem, int type, uint16_t resource);
 /* Sends a message, and passes the replies to `each`. The kernel answers at once. */

@@ -20,13 +20,15 @@ int parser_open_packets(struct context *cx, struct parser_process *parser, uint1
 	struct nlmsghdr *message =
 		netfilter_message(buffer, NFNL_SUBSYS_ULOG, NFULNL_MSG_CONFIG, group);
 	const struct nfulnl_msg_config_cmd bind = {NFULNL_CFG_CMD_BIND};
-	const struct nfulnl_msg_config_mode mode = {htonl(SNAP_LENGTH), NFULNL_COPY_PACKET, 0};
+	const struct nfulnl_msg_config_mode mode = {htonl(LEARN_SNAP_LENGTH), NFULNL_COPY_PACKET,
+						    0};
 	struct mnl_socket *socket = NULL;
 
 	mnl_attr_put(message, NFULA_CFG_CMD, sizeof(bind), &bind);
 	mnl_attr_put(message, NFULA_CFG_MODE, sizeof(mode), &mode);
 	mnl_attr_put_u32(message, NFULA_CFG_QTHRESH, htonl(1));
 	TRY(netlink_open(cx, NETLINK_NETFILTER, 0, &socket));
+	TRY(netlink_enlarge(cx, socket));
 
 	int result = netlink_ask(socket, message, NULL, NULL);
 
@@ -97,6 +99,8 @@ static bool take_reports(struct parser_process *parser)
 			return true;
 		else if (report.type == REPORT_STALE)
 			delete_stale_entries();
+		else if (report.type >= REPORT_LEARNED_TCP)
+			net_log_learn(parser->desired_state, &report);
 		else
 			net_log_write(parser->desired_state, &report);
 	}

@@ -33,8 +33,19 @@ enum report_type {
 	REPORT_UPSTREAM_LOGIN,
 	REPORT_UPSTREAM_FAILED,
 	REPORT_UPSTREAM_DOWN,
+	/* A connection under `learn`, in the order of enum learned_route. `name` may be an address.
+	 */
+	REPORT_LEARNED_TCP,
+	REPORT_LEARNED_UDP,
+	REPORT_LEARNED_LAN,
+	REPORT_LEARNED_NAMELESS,
 	REPORT_TYPE_COUNT
 };
+
+/* The prefixes of the packets that learn.nft shows; the chain log_PREFIX logs each. */
+#define SENT_PREFIX "sent"
+#define SENT_TO_LAN_PREFIX "sent_to_lan"
+#define RECEIVED_PREFIX "received"
 
 enum { REPORT_NAME = 256 };
 #define NAME_LETTERS ALNUM "._-"

@@ -15,6 +15,7 @@
 #include "useradm/netd/addresses.h"
 #include "useradm/netd/bounds.h"
 #include "useradm/netd/conntrack.h"
+#include "useradm/netd/report.h"
 
 /* The rules that not every kernel takes, as bits. */
 enum {
@@ -67,19 +68,11 @@ static int identify(struct context *cx, uint32_t *out)
 }
 
 /* Lost events make us load the rules again, whose events a neighbour would lose in turn. So there
- * is room for all of theirs. A container cannot exceed the machine's limit. */
+ * is room for all of theirs. */
 static int open_events(struct context *cx, struct mnl_socket **out)
 {
-	const int size = 16 * MIB;
-
 	TRY(netlink_open(cx, NETLINK_NETFILTER, 1U << (NFNLGRP_NFTABLES - 1), out));
-
-	int fd = mnl_socket_get_fd(*out);
-
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) < 0 &&
-	    setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size)) < 0)
-		return fail_errno(cx, "cannot size a netlink socket");
-	return 0;
+	return netlink_enlarge(cx, *out);
 }
 
 int rules_open(struct context *cx, struct rules *out)
@@ -187,7 +180,12 @@ static int add_file_with_share(struct text *script, const char *path, struct sha
 /* A variable cannot stand for a log group. */
 static void write_log_chains(struct text *script, int group)
 {
-	text_format(script, "chain log_packet { log group %d; }\n", group);
+	static const char *const learning[] = {SENT_PREFIX, SENT_TO_LAN_PREFIX, RECEIVED_PREFIX};
+
+	text_format(script, "chain log_packet { log group %d snaplen %d; }\n", group, SNAP_LENGTH);
+	for (size_t i = 0; i < COUNT(learning); i++)
+		text_format(script, "chain log_%s { log prefix \"%s\" group %d; }\n", learning[i],
+			    learning[i], group);
 	for (enum bound bound = 0; bound <= BOUND_COUNT; bound++) {
 		const char *name = bound < BOUND_COUNT ? bound_name(bound) : STALE_PREFIX;
 
@@ -215,6 +213,7 @@ static int write_whole(struct text *script, const struct rules *rules,
 	text_format(script, "table inet %s {\n", slot->table);
 	write_log_chains(script, slot->log_group);
 	TRY(add_file(script, NET_DATA_DIR "/rules.nft"));
+	TRY(add_file(script, NET_DATA_DIR "/learn.nft"));
 	TRY(add_file_with_share(script, NET_DATA_DIR "/bounds.nft", share));
 	if (extras & EXTRA_COUNTS)
 		TRY(add_file_with_share(script, NET_DATA_DIR "/counts.nft", share));

@@ -7,7 +7,8 @@ int parse_network(struct context *cx, const char *mode, enum network *out)
 
 	if (index < 0)
 		return fail(cx, EINVAL,
-			    "the network is internet, allowlist, none or open, not '%.40s'", mode);
+			    "the network is internet, learn, allowlist, none or open, not '%.40s'",
+			    mode);
 	*out = (enum network)index;
 	return 0;
 }
@@ -30,12 +31,12 @@ static const char *audit_note(const struct project *project)
 
 const struct setting_rules network_setting = {
 	.name = "network",
-	.sample = "internet, allowlist, none or open",
+	.sample = "internet, learn, allowlist, none or open",
 	.set = set,
 	.text = text,
 	.fallback = "internet",
 	.choices = {(const char **)network_names, NETWORK_COUNT},
-	.schema = "{\"enum\": [\"internet\", \"allowlist\", \"none\", \"open\"], \"default\": "
-		  "\"internet\"}",
+	.schema = "{\"enum\": [\"internet\", \"learn\", \"allowlist\", \"none\", \"open\"], "
+		  "\"default\": \"internet\"}",
 	.audit_note = audit_note,
 };

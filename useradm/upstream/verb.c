@@ -84,11 +84,11 @@ static void warn_of_limits(const struct state *state)
 	const char *direct = NULL;
 
 	for (size_t i = 0; i < state->count && !direct; i++)
-		if (state->projects[i].network == NETWORK_INTERNET)
+		if (is_internet_mode(state->projects[i].network))
 			direct = state->projects[i].name;
 	if (direct)
-		warn("a project whose network is 'internet' connects directly, not through the "
-		     "proxy. To change that: sudo useradm set %s network allowlist",
+		warn("a project whose network is 'internet' or 'learn' connects directly, not "
+		     "through the proxy. To change that: sudo useradm set %s network allowlist",
 		     direct);
 	if (state->vpn)
 		warn("under the VPN, the proxy is reached through the tunnel or not at all");

@@ -3,7 +3,9 @@
 #include <grp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
+#include "lib/os/member.h"
 #include "lib/os/run.h"
 
 static _Noreturn void run_child(const struct unprivileged_job *job, int output)
@@ -43,4 +45,19 @@ int unprivileged_run(struct context *cx, const struct unprivileged_job *job, str
 	close_fd(&ours);
 	TRY(job_wait(cx, pid));
 	return result;
+}
+
+/* Our memory holds sealed values, and may hold other projects' grants. So we become nobody, whom
+ * the project cannot signal, and stay closed to tracing by nobody's other processes. */
+int become_nobody(struct context *cx)
+{
+	int on_parent_death = 0;
+
+	/* The change of user clears the signal by which we end with sudo, so it is set again. */
+	if (prctl(PR_GET_PDEATHSIG, &on_parent_death) < 0 || setgroups(0, NULL) < 0 ||
+	    setresgid(NOBODY, NOBODY, NOBODY) < 0 || setresuid(NOBODY, NOBODY, NOBODY) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_PDEATHSIG, on_parent_death) < 0)
+		return fail_errno(cx, "cannot give up root");
+	return 0;
 }

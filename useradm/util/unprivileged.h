@@ -1,4 +1,4 @@
-/* Work that reads what other machines send, done in a child that has given up root. */
+/* Work that reads what projects and other machines wrote, done after giving up root. */
 #pragma once
 
 #include "lib/os/file.h"
@@ -11,6 +11,8 @@ struct unprivileged_job {
 	const void *data;
 };
 
+/* Gives up root for good, in this process. */
+CHECKED int become_nobody(struct context *cx);
 /* Gives what it wrote, which may end anywhere. */
 CHECKED int unprivileged_run(struct context *cx, const struct unprivileged_job *job,
 			     struct content *out);

@@ -76,7 +76,7 @@ def test_bad_names_are_refused_before_any_write(fresh, name):
         ("add-project web --uid 0", "70000 to 99999", 1),
         ("add-project web --uid -1", "70000 to 99999", 1),
         ("add-project app --uid 70009", "cannot be changed", 1),
-        ("add-project web --network lan", "internet, allowlist, none or open", 1),
+        ("add-project web --network lan", "internet, learn, allowlist, none or open", 1),
         ("add-project web --own alice", "--own", 64),
         ("add-project web --owner", "needs a value", 64),
         ("add-project web --purge", "--purge", 64),

@@ -48,8 +48,7 @@ static bool is_within_rate(struct history *history, uint32_t tag, bool allowed)
 	return true;
 }
 
-/* A name that is reached again and again is logged now and then. */
-static bool is_due(struct history *history, const struct report *report)
+bool is_due(struct history *history, const struct report *report)
 {
 	static const unsigned char no_key[crypto_shorthash_KEYBYTES];
 	char what[2 * REPORT_NAME];

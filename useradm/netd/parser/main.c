@@ -3,8 +3,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "lib/base/clock.h"
 #include "lib/os/run.h"
 #include "useradm/netd/netlink.h"
+#include "useradm/netd/parser/learn.h"
 #include "useradm/netd/parser/parser.h"
 #include "useradm/netd/seccomp.h"
 
@@ -17,6 +19,7 @@ struct parser {
 	struct line_buffer lines[ENGINE_COUNT];
 	struct mnl_socket *packets; /* may be NULL */
 	struct history history;
+	struct learning learning;
 };
 
 /* If netd has gone, there is nobody left to tell. */
@@ -24,6 +27,17 @@ static void send_report(const struct report *report)
 {
 	if (TEMP_FAILURE_RETRY(write(PARSER_CHANNEL_FD, report, sizeof(*report))) < 0)
 		_exit(EXIT_FAILURE);
+}
+
+/* The record counts every connection, and the log has each name now and then. */
+static void send_learned(void *history, const struct report *report)
+{
+	struct report for_log = *report;
+
+	send_report(report);
+	for_log.type = REPORT_ALLOWED;
+	if (is_due(history, &for_log))
+		send_report(&for_log);
 }
 
 static void take_line(struct parser *parser, size_t engine, char *line)
@@ -58,8 +72,13 @@ static void read_engine(struct parser *parser, size_t engine)
 static int take_packet(const struct nlmsghdr *message, void *data)
 {
 	struct parser *parser = data;
+	struct sighting sighting;
 	struct report report;
 
+	if (parse_sighting(message, &sighting)) {
+		learn_packet(&parser->learning, &sighting, clock_milliseconds());
+		return MNL_CB_OK;
+	}
 	if (!parse_packet(message, &report))
 		return MNL_CB_OK;
 	/* The sink logs before it answers. So only now, with the packet in hand, is the look-up
@@ -77,6 +96,7 @@ static void read_all(struct parser *parser)
 	/* The packets are samples, so a loss is no failure. */
 	if (parser->packets)
 		(void)netlink_drain(parser->packets, take_packet, parser);
+	learn_settle(&parser->learning, clock_milliseconds());
 }
 
 static int take_order(struct context *cx, struct parser *parser)
@@ -95,6 +115,7 @@ static int take_order(struct context *cx, struct parser *parser)
 		return fail(cx, EPIPE, "netd has gone");
 	if (order == ORDER_FLUSH) {
 		read_all(parser);
+		learn_settle(&parser->learning, INT64_MAX);
 		send_report(&(struct report){.type = REPORT_FLUSHED});
 		return 0;
 	}
@@ -135,9 +156,14 @@ static int serve(struct context *cx)
 			return fail_errno(cx, "cannot take the packet log");
 		parser->watches[WATCH_PACKETS].fd = PARSER_PACKETS_FD;
 	}
+	parser->learning.report = send_learned;
+	parser->learning.data = &parser->history;
 	TRY(confine(cx));
 	for (;;) {
-		if (TEMP_FAILURE_RETRY(ppoll(parser->watches, WATCH_COUNT, NULL, NULL)) < 0)
+		static const struct timespec second = {.tv_sec = 1};
+		const struct timespec *timeout = parser->learning.answered_count ? &second : NULL;
+
+		if (TEMP_FAILURE_RETRY(ppoll(parser->watches, WATCH_COUNT, timeout, NULL)) < 0)
 			return fail_errno(cx, "cannot wait");
 		if (parser->watches[WATCH_CHANNEL].revents)
 			TRY(take_order(cx, parser));

@@ -1,14 +1,16 @@
-/* The headers of a blocked packet. */
+/* The headers of the packets that the rules pass up. */
 #include <arpa/inet.h>
 #include <linux/netfilter/nfnetlink_log.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
 
 #include "lib/syntax/range.h"
 #include "useradm/netd/addresses.h"
 #include "useradm/netd/bounds.h"
 #include "useradm/netd/netlink.h"
+#include "useradm/netd/parser/learn.h"
 #include "useradm/netd/parser/parser.h"
 
 enum { FLAGS_OFFSET = 13 };
@@ -75,4 +77,56 @@ bool parse_packet(const struct nlmsghdr *message, struct report *out)
 	memcpy(bytes, mnl_attr_get_payload(payload), mnl_attr_get_payload_len(payload));
 	read_headers(bytes, out);
 	return true;
+}
+
+/* An IPv6 packet with extension headers is passed over. */
+static bool read_sighting(const unsigned char *packet, size_t length, struct sighting *out)
+{
+	bool is_received = out->type == SIGHTING_RECEIVED;
+	unsigned char bytes[SNAP_LENGTH] = {0};
+	size_t offset = sizeof(struct ip6_hdr);
+	struct tcphdr header; /* UDP's begins with the same two ports */
+
+	memcpy(bytes, packet, length < sizeof(bytes) ? length : sizeof(bytes));
+	out->protocol = bytes[offsetof(struct ip6_hdr, ip6_nxt)];
+	if (bytes[0] >> 4 == IPVERSION) {
+		struct ip ip;
+
+		memcpy(&ip, bytes, sizeof(ip));
+		offset = (size_t)ip.ip_hl * 4;
+		out->protocol = ip.ip_p;
+		out->address = is_received ? ip.ip_src : ip.ip_dst;
+	}
+	memcpy(&header, bytes + offset, sizeof(header));
+	out->own_port = ntohs(is_received ? header.th_dport : header.th_sport);
+	out->port = ntohs(is_received ? header.th_sport : header.th_dport);
+	out->is_syn = out->protocol == IPPROTO_TCP && header.th_flags & TH_SYN;
+	offset += out->protocol == IPPROTO_TCP ? (size_t)header.th_off * 4 : sizeof(struct udphdr);
+	if (offset > length)
+		return false;
+	out->data = packet + offset;
+	out->length = length - offset;
+	return out->protocol == IPPROTO_TCP || out->protocol == IPPROTO_UDP;
+}
+
+bool parse_sighting(const struct nlmsghdr *message, struct sighting *out)
+{
+	static const char *const prefixes[] = {[SIGHTING_SENT] = SENT_PREFIX,
+					       [SIGHTING_SENT_TO_LAN] = SENT_TO_LAN_PREFIX,
+					       [SIGHTING_RECEIVED] = RECEIVED_PREFIX};
+	const struct nlattr *prefix = netfilter_attribute(message, NFULA_PREFIX);
+	const struct nlattr *uid = netfilter_attribute(message, NFULA_UID);
+	const struct nlattr *payload = netfilter_attribute(message, NFULA_PAYLOAD);
+
+	if (!prefix || mnl_attr_validate(prefix, MNL_TYPE_NUL_STRING) < 0 || !payload)
+		return false;
+
+	int type = name_index(prefixes, COUNT(prefixes), mnl_attr_get_str(prefix));
+
+	if (type < 0)
+		return false;
+	*out = (struct sighting){.type = (enum sighting_type)type};
+	if (uid && mnl_attr_validate(uid, MNL_TYPE_U32) == 0)
+		out->tag = ntohl(mnl_attr_get_u32(uid));
+	return read_sighting(mnl_attr_get_payload(payload), mnl_attr_get_payload_len(payload), out);
 }

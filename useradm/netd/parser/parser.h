@@ -37,8 +37,13 @@ bool buffer_byte(struct line_buffer *line, char byte);
 void parse_query(struct history *history, char *line);
 /* Returns true if the connection is to be reported. */
 bool parse_connection(struct history *history, char *line, struct report *out);
+/* A name that is reached again and again is logged now and then. */
+bool is_due(struct history *history, const struct report *report);
 const char *last_query(struct history *history, uint32_t tag);
 
 /* packet.c: takes a message of the kernel's packet log. Returns true if it holds a packet. */
 struct nlmsghdr;
 bool parse_packet(const struct nlmsghdr *message, struct report *out);
+/* The same for a packet that learn.nft shows. Its data stay in the message. */
+struct sighting;
+bool parse_sighting(const struct nlmsghdr *message, struct sighting *out);
