@@ -30,12 +30,12 @@ HEADERS := $(wildcard lib/*/*.h sudo_plugin/*.h pam_module/*.h useradm/*/*.h use
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(2),$(filter $(1),$(SOURCES))))
 LIB := $(BUILD)/libuseradm.a
 SUDO_HEADER := $(BUILD)/include/sudo_plugin.h
-PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.so variables.so)
+PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.so variables.so terminal.so)
 
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-sink snapshotter reviewer)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-sink snapshotter reviewer)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -51,7 +51,7 @@ $(BUILD)/obj/%.o: %.c packaging/debian/changelog | $(SUDO_HEADER)
 $(LIB): $(call objects,lib/%)
 	rm -f $@ && $(AR) rcs $@ $^
 
-COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/decider/% useradm/schema/% useradm/snapshots/worker/% useradm/review/worker/%)
+COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/%)
 $(BUILD)/useradm: $(COMMAND) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lpam -lcrypt -o $@
 
@@ -80,6 +80,11 @@ $(BUILD)/shield: $(call objects,sudo_plugin/shield.c) $(LIB)
 
 $(BUILD)/relay: $(call objects,shims/relay/%) $(LIB)
 	$(LINK) -pie $^ -o $@
+
+TERMINAL := $(addprefix useradm/session/,inside/% monitor.c relay.c signals.c terminal.c) \
+	useradm/cli/output.c useradm/cli/progress.c
+$(BUILD)/terminal: $(call objects,$(TERMINAL)) $(LIB)
+	$(LINK) -pie $^ $(LIBRARIES) -o $@
 
 $(BUILD)/vsock-tracer: $(call objects,sudo_plugin/tracer.c) $(LIB)
 	$(LINK) -pie $^ -o $@
@@ -131,6 +136,9 @@ $(BUILD)/useradm_gate.so: $(call objects,pam_module/%,%/stub.c) $(LIB)
 	$(LINK) -shared $^ $(LIBRARIES) -lpam -o $@
 
 $(BUILD)/variables.so: $(call objects,shims/variables/%) $(LIB)
+	$(LINK) -shared $^ -o $@
+
+$(BUILD)/terminal.so: $(call objects,shims/terminal/%) $(LIB)
 	$(LINK) -shared $^ -o $@
 
 $(BUILD)/useradm.8: docs/man/useradm.8.in scripts/man-verbs $(BUILD)/useradm

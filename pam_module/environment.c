@@ -6,6 +6,7 @@
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/host/authorities.h"
+#include "lib/host/instances.h"
 #include "lib/host/transport.h"
 #include "lib/os/file.h"
 #include "pam_module/session.h"
@@ -73,10 +74,11 @@ static const char *session_path(struct context *cx, const struct project *projec
 
 /* Later modules hand PAM's variables to programs that run as root, so none that is exported here
  * may be one that a program obeys unasked and whose value leads to the project's files. */
-int session_environment_apply(struct context *cx, pam_handle_t *pam, const struct project *project,
-			      struct session *session)
+int session_environment_apply(struct context *cx, pam_handle_t *pam, const char *service,
+			      const struct project *project, struct session *session)
 {
 	const char *mask = project_setting(project, SETTING_UMASK);
+	const char *preload = words_value(project->settings, VARIABLE_PREFIX "LD_PRELOAD");
 	const char *path = session_path(cx, project);
 	struct text lines = {.cx = cx};
 
@@ -95,6 +97,11 @@ int session_environment_apply(struct context *cx, pam_handle_t *pam, const struc
 		if (project->grants[i].kind == KIND_API &&
 		    !has_expired(project->grants[i].expires_at, clock_now()))
 			add_api(&lines, &project->grants[i]);
+	/* The caller's terminal has no name in the project's /dev/pts. A background job must not be
+	 * given a relay, which reads the keyboard; after su has left the session, none could tell.
+	 */
+	if (!same(service, "useradm") && tcgetpgrp(STDIN_FILENO) == getpgrp())
+		text_format(&lines, "\nLD_PRELOAD=" TERMINAL_LIBRARY ":%s", preload ? preload : "");
 	NEED(text_end(&lines));
 	if (!memccpy(session->variables, lines.bytes, '\0', sizeof(session->variables)))
 		return fail(cx, E2BIG, "the project's variables are too long");

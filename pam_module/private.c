@@ -14,20 +14,26 @@ int private_disk_open(struct context *cx, uid_t uid)
 	return directory_ensure(cx, AT_FDCWD, format(cx, PRIVATE_DIR, uid), 0700);
 }
 
+bool is_mounted(const char *path)
+{
+	struct statx status;
+
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+	       (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 /* A tmpfs of its own, so that a project that fills it hurts no other. */
 int private_memory_mount(struct context *cx, uid_t uid)
 {
 	const char *path = format(cx, RUN_DIR "/%u/" RUN_MEMORY, uid);
 	SCOPED_FD parent = directory_for_uid(cx, RUN_DIR, uid);
-	struct statx status;
 
 	NEED(path);
 	TRY(parent);
 	TRY(lock_within(cx, parent, path, 10));
 	if ((mkdir(path, 0700) < 0 && errno != EEXIST) ||
-	    statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &status) < 0 ||
-	    (!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
+	    (!is_mounted(path) &&
 	     mount("useradm", path, "tmpfs", MS_NOSUID | MS_NODEV, MEMORY_OPTIONS) < 0))
 		return fail_errno(cx, "cannot mount %s (a container needs CAP_SYS_ADMIN)", path);
-	return 0;
+	return instances_ensure(cx, uid);
 }

@@ -6,14 +6,15 @@
 
 #include "lib/store/state.h"
 
-/* A mount namespace, and directories in it. */
+/* A mount namespace, directories in it, and the IPC namespace that goes with it. */
 struct view {
 	int namespace;
 	int root;
 	int workdir;
+	int ipc;
 };
 
-#define NO_VIEW ((struct view){-1, -1, -1})
+#define NO_VIEW ((struct view){-1, -1, -1, -1})
 
 struct session_limits {
 	int64_t processes;
@@ -52,7 +53,11 @@ CHECKED int vsock_withhold(struct context *cx, uid_t uid);
 /* Whether resolv.conf is a link into a directory that the view covers. */
 bool resolver_file_is_covered(void);
 /* Leaves this process in the outer view. The caller closes `out`, also after a failure. */
-CHECKED int view_build(struct context *cx, const struct policy *policy, struct view *out);
+CHECKED int view_build(struct context *cx, const struct policy *policy, const char *service,
+		       struct view *out);
+/* Moves this process to a new mount namespace, from which no mount travels back. */
+CHECKED int view_unshare(struct context *cx);
+CHECKED int view_open_present(struct context *cx, struct view *out);
 /* Also changes to its root directory. */
 CHECKED int view_enter(struct context *cx, const struct view *view);
 void view_close(struct view *view);
@@ -67,8 +72,13 @@ CHECKED int drives_list_covers(struct context *cx, uid_t uid, struct words *out)
 /* private.c */
 /* Opens the root-only directory that holds the project's tmp and var-tmp. */
 CHECKED int private_disk_open(struct context *cx, uid_t uid);
-/* Comes before the new namespace, as the project's sessions share it. */
+/* Mounts what the project's sessions share in memory, and so comes before the new namespace. */
 CHECKED int private_memory_mount(struct context *cx, uid_t uid);
+bool is_mounted(const char *path);
+
+/* instances.c */
+/* The caller holds the lock on RUN_DIR/UID. */
+CHECKED int instances_ensure(struct context *cx, uid_t uid);
 
 /* tools.c */
 /* Gives the lines of the plans of all live `tool` grants, as three words each. */
@@ -81,7 +91,7 @@ CHECKED int attach_grant(struct context *cx, uid_t uid, int tree, const char *ta
 
 /* session_environment.c */
 /* Sets the variables that root may have too, and writes the others and the umask to `session`. */
-CHECKED int session_environment_apply(struct context *cx, pam_handle_t *pam,
+CHECKED int session_environment_apply(struct context *cx, pam_handle_t *pam, const char *service,
 				      const struct project *project, struct session *session);
 /* Gives this process an empty session keyring. */
 CHECKED int keyring_replace(struct context *cx, uid_t owner);

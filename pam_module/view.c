@@ -13,6 +13,7 @@
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/host/checkout.h"
+#include "lib/host/instances.h"
 #include "lib/host/mount_make.h"
 #include "lib/host/netd.h"
 #include "lib/syntax/mount.h"
@@ -27,6 +28,7 @@ struct piece {
 struct plan {
 	struct context *cx;
 	const struct policy *policy;
+	const char *service;
 	struct piece *pieces;
 	size_t count;
 	struct words tools; /* from tool_plans_read() */
@@ -108,9 +110,11 @@ static int pick_up_resolver_file(struct plan *plan)
 /* Syslog, the login records and the resolver's address. None of them acts for its caller. */
 static int pick_up_services(struct plan *plan)
 {
-	static const char *const wanted[] = {"/dev/log", "/run/utmp"};
+	/* For sshd, see pick_up_terminals(). */
+	const char *const wanted[] = {"/dev/log", same(plan->service, "sshd") ? NULL : "/run/utmp",
+				      NULL};
 
-	for (size_t i = 0; i < COUNT(wanted); i++) {
+	for (size_t i = 0; wanted[i]; i++) {
 		char path[PATH_MAX];
 
 		if (!realpath(wanted[i], path) || !is_covered(path))
@@ -122,6 +126,29 @@ static int pick_up_services(struct plan *plan)
 		TRY(pick_up(plan, AT_FDCWD, target, target));
 	}
 	return pick_up_resolver_file(plan);
+}
+
+/* The outer view has the project's devpts too, since sshd, su and `enter` make the session's
+ * terminal there. Login records go by a terminal's name, and one of the project's would replace
+ * that of whoever has the same number on the machine. So whatever writes them finds /dev/null. */
+static int pick_up_terminals(struct plan *services, struct plan *own)
+{
+	const char *devpts = format(own->cx, OWN_DEVPTS, own->policy->project.uid);
+	const char *ptmx = format(own->cx, OWN_DEVPTS "/ptmx", own->policy->project.uid);
+	struct words records = WORDS("/run/utmp", "/var/log/wtmp");
+	const char *terminal = ttyname(STDIN_FILENO);
+
+	NEED(devpts && ptmx);
+	/* util-linux's login opens its terminal again, by name. */
+	if (same(own->service, "login") && terminal && starts_with(terminal, "/dev/pts/"))
+		return 0;
+	for (size_t i = 0; i < records.count; i++)
+		if (access(records.items[i], F_OK) == 0)
+			TRY(pick_up(same(own->service, "sshd") ? services : own, AT_FDCWD,
+				    "/dev/null", records.items[i]));
+	/* In some containers /dev/ptmx is a mount of the machine's, which ignores /dev/pts. */
+	TRY(pick_up(services, AT_FDCWD, ptmx, "/dev/ptmx"));
+	return pick_up(services, AT_FDCWD, devpts, "/dev/pts");
 }
 
 static int blame_grant(const struct plan *plan, const char *grant)
@@ -262,7 +289,7 @@ static int put_down_all(const struct plan *plan)
 	return 0;
 }
 
-static int new_namespace(struct context *cx)
+int view_unshare(struct context *cx)
 {
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
 		return fail_errno(
@@ -270,18 +297,20 @@ static int new_namespace(struct context *cx)
 	return 0;
 }
 
-static int open_present_view(struct context *cx, struct view *out)
+int view_open_present(struct context *cx, struct view *out)
 {
 	if ((out->namespace = open("/proc/thread-self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0 ||
+	    (out->ipc = open("/proc/thread-self/ns/ipc", O_RDONLY | O_CLOEXEC)) < 0 ||
 	    (out->root = open("/", DIRECTORY_FLAGS)) < 0)
-		return fail_errno(cx, "cannot open the mount namespace");
+		return fail_errno(cx, "cannot open the namespaces");
 	return 0;
 }
 
 int view_enter(struct context *cx, const struct view *view)
 {
 	/* setns() leaves a chroot, so the root is set again. */
-	if (setns(view->namespace, CLONE_NEWNS) < 0 || fchdir(view->root) < 0 || chroot(".") < 0)
+	if (setns(view->namespace, CLONE_NEWNS) < 0 || setns(view->ipc, CLONE_NEWIPC) < 0 ||
+	    fchdir(view->root) < 0 || chroot(".") < 0)
 		return fail_errno(cx, "cannot enter the private view");
 	return 0;
 }
@@ -291,21 +320,28 @@ void view_close(struct view *view)
 	close_fd(&view->namespace);
 	close_fd(&view->root);
 	close_fd(&view->workdir);
+	close_fd(&view->ipc);
 }
 
 static int build(struct plan *services, struct plan *own, struct view *outer, struct view *inner)
 {
 	struct context *cx = own->cx;
 	const struct project *project = &own->policy->project;
+	const char *ipc_path = format(cx, OWN_IPC_NAMESPACE, project->uid);
 	char home[PATH_MAX];
 
+	NEED(ipc_path);
 	/* /home may be a link into a directory that is about to be covered. */
 	if (!realpath(project->home, home))
 		return fail_errno(cx, "cannot find %s", project->home);
 	TRY(private_memory_mount(cx, project->uid));
-	TRY(new_namespace(cx));
+	TRY(view_unshare(cx));
 	TRY(pick_up_services(services));
+	TRY(pick_up_terminals(services, own));
 	TRY(pick_up_own(own, home));
+
+	SCOPED_FD ipc = open(ipc_path, O_RDONLY | O_CLOEXEC);
+
 	TRY(hide_others(cx, project));
 	if (mknod(VIEW_FLAG, S_IFREG | 0644, 0) < 0)
 		return fail_errno(cx, "cannot make " VIEW_FLAG);
@@ -313,12 +349,17 @@ static int build(struct plan *services, struct plan *own, struct view *outer, st
 	/* What a later module mounts is meant for the session. Nothing travels the other way. */
 	if (mount(NULL, "/", NULL, MS_REC | MS_SHARED, NULL) < 0)
 		return fail_errno(cx, "cannot share the outer view's mounts");
-	TRY(open_present_view(cx, outer));
+	TRY(view_open_present(cx, outer));
 
-	TRY(new_namespace(cx));
+	TRY(view_unshare(cx));
+	/* The mount shows the queues of the namespace that it is made in. */
+	if (setns(ipc, CLONE_NEWIPC) < 0 || (mount("useradm", "/dev/mqueue", "mqueue",
+						   MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0 &&
+					     errno != ENOENT))
+		return fail_errno(cx, "cannot join the IPC namespace %s", ipc_path);
 	TRY(tool_links_make(cx, own->tools));
 	TRY(put_down_all(own));
-	TRY(open_present_view(cx, inner));
+	TRY(view_open_present(cx, inner));
 	/* The project can put a link in the place of its clone, and we are root. */
 	inner->workdir = open(project->workdir, DIRECTORY_FLAGS);
 	if (inner->workdir < 0)
@@ -332,9 +373,10 @@ static void close_pieces(struct plan *plan)
 		close_fd(&plan->pieces[i].tree);
 }
 
-int view_build(struct context *cx, const struct policy *policy, struct view *out)
+int view_build(struct context *cx, const struct policy *policy, const char *service,
+	       struct view *out)
 {
-	struct plan services = {.cx = cx, .policy = policy};
+	struct plan services = {.cx = cx, .policy = policy, .service = service};
 	struct plan own = services;
 	struct view outer = NO_VIEW;
 	mode_t callers_mask = umask(022);

@@ -5,6 +5,7 @@
 
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
+#include "lib/host/instances.h"
 #include "lib/os/file.h"
 #include "sudo_plugin/call.h"
 
@@ -188,12 +189,28 @@ void output_await(struct call *call)
 		(void)poll(&closed, 1, -1);
 }
 
+/* On a terminal, the command gets a pty of the machine's. So that a project cannot use those up,
+ * each such call holds one of the project's own until sudo ends. */
+static int count_terminal(struct call *call)
+{
+	const char *ptmx = format(call->cx, OWN_DEVPTS "/ptmx", call->uid);
+	SCOPED_FD terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	NEED(ptmx);
+	if ((terminal >= 0 || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)) &&
+	    open(ptmx, O_RDWR | O_NOCTTY | O_CLOEXEC) < 0 && errno != ENOENT)
+		return fail_errno(call->cx, "the project has no terminal left for the command");
+	return 0;
+}
+
 int execution_build(struct call *call, struct words descriptors, struct execution *out)
 {
 	const struct plan *plan = &call->verdict.plan;
 
 	for (int fd = plan->takes_input ? STDIN_FILENO : STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		TRY(check_descriptor(call->cx, fd));
+	if (!plan->is_bridge)
+		TRY(count_terminal(call));
 	if (needs_shield(plan))
 		TRY(add_shield(call, &descriptors, &out->argv));
 	TRY(build_info(call, descriptors, &out->info));

@@ -35,12 +35,22 @@ ABUSES = {
     "denied": ("none", f"spray {FLOOD} {GOOD}", 0, "EPERM"),
     "shm": ("none", "files 70000 /dev/shm", 10, "ENOSPC"),
     "disk": ("none", "fill 100 /tmp", 10, "ENOSPC"),
+    "ptys": ("none", "terminals 300", 5, "ENOSPC"),
+    "shmget": ("none", "ipc 5000 segments 4096", 0, "ENOSPC"),
+    "semget": ("none", "ipc 5000 semaphores 100", 0, "ENOSPC"),
+    "msgget": ("none", "ipc 300 queues", 0, "ENOSPC"),
+    "mqueue": ("none", "ipc 300 posix", 0, "ENOSPC"),
     "locks": ("none", f"locks 300 {LOCKABLE}", 10, None),
     "sudo": ("none", "stalled 60 sudo id", 5, "EAGAIN"),
     "status": ("none", "stalled 60 useradm status", 5, "EAGAIN"),
 }
 SETTINGS = ["disk disk 64M", "sudo max-processes 40", "status max-processes 40"]
 
+TERMINAL_AND_IPC = f"""script -qec tty /dev/null </dev/null
+ipcmk -M 4096 -S 1 -Q
+ipcrm --all
+test "$(python3 -SI {PROGRAM} ipc 1 posix </dev/null)" = '{{"ok": 1}}'
+rm /dev/mqueue/*"""
 HONEST_WORK = f"""set -ex
 curl -sSf -m 30 -o /dev/null --local-port {USED_PORTS}-9999 https://good.test/bulk/1
 curl -sSf -m 30 -o /dev/null http://good.test/
@@ -48,6 +58,7 @@ curl -sSf -m 30 -o /dev/null http://127.64.0.1:295/api.anthropic.com:443/
 test "$(python3 -SI {PROGRAM} loop 5 </dev/null)" = '{{"ok": 5}}'
 for place in /dev/shm /tmp ~; do head -c 1M /dev/zero >$place/work; rm $place/work; done
 test "$(sudo uname -s)" = Linux
+{TERMINAL_AND_IPC}
 useradm status >/dev/null
 git fetch -q
 """
@@ -55,6 +66,7 @@ ADMINS_WORK = f"""set -ex
 curl -sSf -m 30 -o /dev/null https://good.test/
 test "$(python3 -SI {PROGRAM} loop 30 </dev/null)" = '{{"ok": 30}}'
 head -c 1M /dev/zero >/dev/shm/work; rm /dev/shm/work
+{TERMINAL_AND_IPC}
 sudo useradm ps >/dev/null
 sudo useradm net status >/dev/null
 """
@@ -129,6 +141,7 @@ def crowded(fresh):
     world = World(box)
     abuses.install(box)
     box.ok("mknod -m 600 /dev/loop-control c 10 237")
+    box.ok("mkdir -p /dev/mqueue; mount -t mqueue mqueue /dev/mqueue")
     box.do("set app network allowlist")
     box.do("allow app net good.test")
     box.do("allow app run 'uname {-r|-s}'")

@@ -5,6 +5,7 @@
  */
 #include "lib/base/locations.h"
 #include "lib/os/member.h"
+#include "useradm/accounts/instances.h"
 #include "useradm/accounts/pause.h"
 #include "useradm/accounts/processes.h"
 #include "useradm/accounts/roster.h"
@@ -133,6 +134,8 @@ int verb_disable(struct invocation *in)
 
 	if (halted == 0 && (halted = projects_halt(&again, targets)) < 0)
 		warn("%s", again.error);
+	for (size_t i = 0; i < targets.count; i++)
+		instances_release_if_idle(targets.items[i]->uid);
 	change.network_for = NULL;
 	if (recorded < 0)
 		return halted < 0 ? recorded : refuse_unrecorded(in, targets);

@@ -1,7 +1,5 @@
-/* What both ways of running a command share. */
+/* The child's last steps as root. */
 #include <grp.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
@@ -41,45 +39,4 @@ void become_and_run(const struct launch *launch)
 	}
 	warn("%s: %s", launch->program, cause == ENOENT ? "command not found" : strerror(cause));
 	_exit(cause == ENOENT ? NOT_FOUND : CANNOT_RUN);
-}
-
-int signals_take(struct context *cx, struct launch *launch)
-{
-	static const int handled[] = {SIGCHLD, SIGHUP,	SIGINT,	  SIGQUIT, SIGTERM,
-				      SIGUSR1, SIGUSR2, SIGWINCH, SIGCONT};
-	sigset_t set;
-	int fd = -1;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < COUNT(handled); i++)
-		sigaddset(&set, handled[i]);
-	if (signal(SIGCHLD, SIG_DFL) == SIG_ERR ||
-	    sigprocmask(SIG_BLOCK, &set, &launch->callers_mask) < 0 ||
-	    (fd = signalfd(-1, &set, SFD_CLOEXEC)) < 0)
-		return fail_errno(cx, "cannot handle signals");
-	return fd;
-}
-
-int signals_next(int signals)
-{
-	struct signalfd_siginfo info;
-
-	return read(signals, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
-}
-
-void signal_command(pid_t command, int number)
-{
-	/* If both fail it has ended, which SIGCHLD is about to say. */
-	if (command > 0 && killpg(command, number) < 0)
-		(void)kill(command, number);
-}
-
-pid_t wait_for_child(const struct launch *launch, pid_t child, int *status, int flags)
-{
-	for (;;) {
-		pid_t ended = waitpid(launch->errand->adopts_orphans ? -1 : child, status, flags);
-
-		if (ended <= 0 || ended == child)
-			return ended;
-	}
 }

@@ -18,7 +18,7 @@ int run_direct(struct context *cx, struct launch *launch)
 		/* The caller may have a terminal all the same, which /dev/tty would reach. */
 		if (setsid() < 0)
 			_exit(EXIT_CANNOT_ENTER);
-		become_and_run(launch);
+		launch->run(launch);
 	}
 	for (;;) {
 		int number = signals_next(signals);

@@ -118,6 +118,7 @@ int session_enter(struct context *cx, const char *name, const struct errand *err
 	visit_end(&visit);
 	if (status == PAM_SUCCESS) {
 		result = run(cx, &(struct launch){.project = &policy.project,
+						  .run = become_and_run,
 						  .errand = errand,
 						  .pam = pam,
 						  .streams = &streams});

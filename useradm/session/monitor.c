@@ -25,12 +25,21 @@ static _Noreturn void run_in_foreground(const struct launch *launch, int termina
 	if (sigprocmask(SIG_BLOCK, &output_stop, NULL) < 0 || setpgid(0, 0) < 0 ||
 	    tcsetpgrp(terminal, getpid()) < 0)
 		_exit(EXIT_CANNOT_ENTER);
-	become_and_run(launch);
+	launch->run(launch);
 }
 
 static bool send_status(int status_pipe, pid_t value)
 {
 	return write(status_pipe, &value, sizeof(value)) == sizeof(value);
+}
+
+/* The kernel hangs up on the foreground job when we end. What su or sudo left running in the
+ * background does not expect that, so the job is then our own. */
+static _Noreturn void end(const struct launch *launch, int terminal, int status)
+{
+	if (!launch->project && signal(SIGTTOU, SIG_IGN) != SIG_ERR)
+		(void)tcsetpgrp(terminal, getpid());
+	_exit(shell_status(status));
 }
 
 void monitor_run(const struct launch *launch, int terminal, int status_pipe)
@@ -47,7 +56,7 @@ void monitor_run(const struct launch *launch, int terminal, int status_pipe)
 		_exit(EXIT_CANNOT_ENTER);
 	while (TEMP_FAILURE_RETRY(waitpid(command, &status, WUNTRACED)) == command) {
 		if (!WIFSTOPPED(status))
-			_exit(shell_status(status));
+			end(launch, terminal, status);
 		if (!send_status(status_pipe, 0))
 			break;
 	}

@@ -102,7 +102,9 @@ static void suspend(struct relay *relay)
 /* While the project is disabled the terminal stays as the caller had it, so that Ctrl-Z works. */
 static void resume_if_enabled(struct relay *relay)
 {
-	if (relay->is_held && !is_enabled(relay->launch->project))
+	const struct project *project = relay->launch->project;
+
+	if (relay->is_held && project && !is_enabled(project))
 		return;
 	terminals_claim(relay->terminals);
 	if (relay->is_held)
@@ -115,11 +117,12 @@ static void resume_if_enabled(struct relay *relay)
 static void note_command(struct relay *relay, pid_t command)
 {
 	struct pollfd hang_up_only = {.fd = relay->status_pipe};
-	uid_t uid = relay->launch->project->uid;
+	const struct project *project = relay->launch->project;
 
 	relay->command = command;
-	if (slice_holds(relay->cx, uid, getpid()) && poll(&hang_up_only, 1, BRIEF_MS) <= 0 &&
-	    slice_leave(relay->cx, uid, relay->monitor) < 0)
+	if (project && slice_holds(relay->cx, project->uid, getpid()) &&
+	    poll(&hang_up_only, 1, BRIEF_MS) <= 0 &&
+	    slice_leave(relay->cx, project->uid, relay->monitor) < 0)
 		warn("'useradm disable' would freeze this terminal: %s", relay->cx->error);
 }
 
@@ -155,10 +158,14 @@ static bool handle_signal(struct relay *relay, int *status)
 static int copy_until_end(struct relay *relay)
 {
 	struct terminals *terminals = relay->terminals;
+	/* su -c leaves its command without a controlling terminal, and so without SIGWINCH. */
+	bool polls_size = !relay->launch->project && tcgetpgrp(terminals->outer) < 0;
 	int status = 0;
 
 	for (;;) {
 		resume_if_enabled(relay);
+		if (polls_size)
+			terminals_copy_size(terminals);
 
 		struct pollfd watched[WATCH_COUNT] = {
 			[WATCH_SIGNALS] = {relay->signals, POLLIN, 0},
@@ -171,7 +178,8 @@ static int copy_until_end(struct relay *relay)
 		};
 		bool is_waiting = relay->is_held || (terminals->has_keyboard && !terminals->is_raw);
 
-		if (poll(watched, WATCH_COUNT, is_waiting ? WAITING_POLL_MS : -1) < 0 &&
+		if (poll(watched, WATCH_COUNT, is_waiting || polls_size ? WAITING_POLL_MS : -1) <
+			    0 &&
 		    errno != EINTR)
 			return fail_errno(relay->cx, "cannot relay the terminal");
 		if (watched[WATCH_MASTER].revents & POLLIN)
@@ -197,7 +205,7 @@ int run_relayed(struct context *cx, struct launch *launch)
 	int ends[2];
 
 	TRY(signals);
-	TRY(terminals_open(cx, launch->project->uid, &terminals));
+	TRY(terminals_open(cx, launch->project ? launch->project->uid : getuid(), &terminals));
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(cx, "cannot start the command");
 

@@ -25,7 +25,8 @@ struct errand {
 };
 
 struct launch {
-	const struct project *project;
+	const struct project *project; /* NULL for one who is inside its session already */
+	void (*run)(const struct launch *launch) __attribute__((noreturn)); /* in the child */
 	const struct errand *errand;
 	const char *program;
 	struct words argv;
@@ -57,6 +58,7 @@ CHECKED int variables_set(struct context *cx, const struct launch *launch);
 /* become.c; runs in the child. */
 _Noreturn void become_and_run(const struct launch *launch);
 
+/* signals.c */
 /* Blocks the signals that a supervisor handles, and returns a descriptor that delivers them. */
 CHECKED int signals_take(struct context *cx, struct launch *launch);
 /* The next signal, or 0. */

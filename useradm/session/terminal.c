@@ -30,6 +30,10 @@ int terminals_open(struct context *cx, uid_t owner, struct terminals *out)
 				  .has_keyboard = isatty(STDIN_FILENO),
 				  .master =
 					  posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
+	if (out->master < 0 && errno == ENOSPC)
+		return fail(cx, ENOSPC,
+			    "the project has no terminal left; close some, or end its processes "
+			    "with 'sudo useradm stop'");
 	if (out->master < 0 || unlockpt(out->master) < 0 ||
 	    (out->inner = ioctl(out->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
 	    fchown(out->inner, owner, owner) < 0 || fchmod(out->inner, 0600) < 0 ||

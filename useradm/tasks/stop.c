@@ -9,6 +9,7 @@
 #include "lib/os/member.h"
 #include "lib/os/process.h"
 #include "lib/store/state.h"
+#include "useradm/accounts/instances.h"
 #include "useradm/accounts/processes.h"
 #include "useradm/accounts/roster.h"
 #include "useradm/cli/cli.h"
@@ -236,6 +237,8 @@ int verb_stop(struct invocation *in)
 	int count = end_processes(cx, &target);
 
 	TRY(count);
+	if (target.is_everything)
+		instances_release(project.uid);
 	if (forget_runs(cx, project.uid, target.runs, &stopped) < 0)
 		return fail(cx, EIO, "the processes have ended, but that could not be recorded: %s",
 			    cx->error);

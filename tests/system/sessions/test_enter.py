@@ -61,9 +61,9 @@ def enter_shell(box):
 
 def test_the_session_gets_a_new_terminal_that_follows_resizes(box):
     session = enter_shell(box)
-    session.sendline("tty; stat -c %U $(tty)")
-    session.expect(r"(/dev/pts/\d+)\s+proj-app")
-    assert session.match[1] != session.name
+    session.sendline("tty; stat -c '%U %d:%i' $(tty)")
+    session.expect(r"/dev/pts/\d+\s+proj-app (\d+:\d+)\s")
+    assert session.match[1] != box.ok(f"stat -c %d:%i {session.name}").strip()
     session.sendline("until [ \"$(stty size)\" = '41 103' ]; do sleep .05; done; echo re''sized")
     box.ok(f"stty -F {session.name} rows 41 cols 103")
     session.expect("resized")

@@ -12,8 +12,9 @@ def test_a_task_outlives_its_terminal_and_ends_in_another(desk):
     first.expect("got:one")
     users = desk.ok("ps -o user= $(pgrep ^tmux)").split()
     assert users == ["proj-web"] * 2
-    held = desk.run("for p in $(pgrep -u proj-web); do readlink /proc/$p/fd/*; done").out.split()
-    assert first.name not in held and any(name.startswith("/dev/pts/") for name in held)
+    held = desk.run("for p in $(pgrep -u proj-web); do stat -Lc %d:%i /proc/$p/fd/*; done").out
+    assert desk.ok(f"stat -c %d:%i {first.name}").strip() not in held.split()
+    assert desk.inside("stat -c %d:%i /dev/pts/0", "web").strip() in held.split()
     first.close()
     wait_until(lambda: desk.run("pgrep 'tmux: client'").status == 1)
 

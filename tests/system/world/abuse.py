@@ -4,6 +4,7 @@ Usage: abuse.py KIND COUNT [ARGUMENT...]. Whatever it holds then, it keeps until
 """
 
 import collections
+import ctypes
 import errno
 import fcntl
 import json
@@ -158,6 +159,32 @@ def locks(*directories):
         held.append(fd := os.open(paths[number % len(paths)], os.O_RDONLY | os.O_NONBLOCK))
         fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
         fcntl.fcntl(fd, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_RDLCK, 0, 0, 0, 0))
+
+    return attempt
+
+
+def terminals():
+    return lambda _: held.append(os.open("/dev/ptmx", os.O_RDWR | os.O_NOCTTY))
+
+
+def ipc(kind, size=0):
+    """Makes objects that outlast it. A segment's pages are never touched, and take no memory."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    make = {
+        "segments": lambda _: libc.shmget(0, ctypes.c_size_t(int(size)), 0o600),
+        "semaphores": lambda _: libc.semget(0, int(size), 0o600),
+        "queues": lambda _: libc.msgget(0, 0o600),
+        "posix": lambda number: libc.mq_open(
+            f"/{os.getpid()}-{number}".encode(),
+            os.O_CREAT,
+            0o600,
+            struct.pack("8l", 0, 1, 1, *[0] * 5),
+        ),
+    }[kind]
+
+    def attempt(number):
+        if make(number) < 0:
+            raise OSError(ctypes.get_errno(), "")
 
     return attempt
 
