@@ -24,23 +24,32 @@ static int read_process(struct context *cx, pid_t pid, const char *name, struct 
 	return file_read_at(cx, AT_FDCWD, path, (size_t)4 * MIB, out);
 }
 
+static pid_t parent_in(struct content status)
+{
+	const char *parent = strstr(status.bytes, "\nPPid:");
+
+	return parent ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
+}
+
 /* sudo's own process still has what its caller gave it. */
 static int add_callers(struct context *cx, struct words *out)
 {
 	pid_t pid = getppid();
+	struct content status;
 
+	/* The dashboard stands between sudo and the verbs that it runs. */
+	if (read_process(cx, pid, "status", &status) == 0 &&
+	    starts_with(status.bytes, "Name:\tuseradm\n"))
+		pid = parent_in(status);
 	for (int i = 0; i < MOST_SUDOS; i++) {
-		struct content status, variables;
+		struct content variables;
 
 		if (read_process(cx, pid, "status", &status) < 0 ||
 		    !starts_with(status.bytes, "Name:\tsudo") ||
 		    read_process(cx, pid, "environ", &variables) < 0)
 			return 0;
 		TRY(split_at_nuls(cx, variables, out));
-
-		const char *parent = strstr(status.bytes, "\nPPid:");
-
-		pid = parent ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
+		pid = parent_in(status);
 	}
 	return 0;
 }

@@ -158,8 +158,10 @@ static int build_view(struct context *cx, const struct view *view)
 	TRY(show_system(cx));
 	TRY(show(cx, format(cx, "%s/store", path), STORE,
 		 view->role == ROLE_KEEPER ? INERT : READ_ONLY));
-	if (view->role == ROLE_REVIEWER)
+	if (view->role == ROLE_REVIEWER) {
+		TRY(show_if_there(cx, format(cx, "%s/scratch", path), UNSTORED, READ_ONLY));
 		return show_own_scratch(cx);
+	}
 	if (view->role != ROLE_READER)
 		TRY(show(cx, format(cx, "%s/scratch", path), SCRATCH,
 			 view->role == ROLE_PROJECT ? INERT : READ_ONLY));

@@ -82,6 +82,19 @@ static int save(struct store *store, const char *target, const char **commit)
 	return result;
 }
 
+int store_preview(struct store *store, const char **commit)
+{
+	struct step save = {.name = "save", .role = ROLE_PROJECT};
+
+	TRY(words_add(store->cx, &save.settings, "last-try=yes"));
+	TRY(scratch_renew(store));
+	TRY(step_run(store, &save));
+	if (!is_object_id(save.answer))
+		return fail(store->cx, EIO, "its helper named no commit");
+	*commit = save.answer;
+	return 0;
+}
+
 static int64_t size_of_moves(const struct store *store)
 {
 	struct stat status;

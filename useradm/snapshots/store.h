@@ -37,6 +37,9 @@ int64_t store_file_limit(const struct project *project);
 /* As snapshot_take(), in an open store, and with no thinning. `target` is NULL but for an undo. */
 CHECKED int store_take(struct store *store, enum snapshot_cause cause, const char *target,
 		       struct snapshot *out);
+/* Gives the commit that a snapshot would have now, and leaves the store as it is. Unless that is
+ * `list.last`, its objects wait in the scratch directory, which the caller then deletes. */
+CHECKED int store_preview(struct store *store, const char **commit);
 /* Thins the list, and frees the disk when that is worth it. It only warns. */
 void store_thin(struct store *store);
 /* Notes a snapshot or an undo in the project's log. It only warns. */

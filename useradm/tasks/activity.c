@@ -17,7 +17,6 @@ struct survey {
 	struct process_table now;
 	int64_t interval; /* between the two, in milliseconds */
 	struct ports ports;
-	int64_t disk_deadline;
 };
 
 static bool any_is_busy(struct process_table table, const struct project *projects, size_t count)
@@ -141,17 +140,36 @@ static int add_project(const struct survey *survey, const struct project *projec
 	struct context *cx = survey->cx;
 	json_t *object =
 		json_pack("{ss ss}", "name", project->name, "state", project_condition(project));
-	int64_t deadline = clock_milliseconds() + DISK_LEAST_MS;
-	struct disk_use disk;
 	struct tasks tasks;
 
-	if (deadline < survey->disk_deadline)
-		deadline = survey->disk_deadline;
 	TRY(document_append(cx, array, object));
-	TRY(disk_use_measure(cx, project, deadline, &disk));
 	TRY(task_records_load(cx, project->uid, &tasks));
 	TRY(add_tasks(cx, tasks, object));
-	TRY(add_processes(survey, project->uid, tasks, object));
+	return add_processes(survey, project->uid, tasks, object);
+}
+
+int activity_between(struct context *cx, const struct samples *samples,
+		     const struct project *projects, size_t count, json_t **out)
+{
+	struct survey survey = {cx, samples->before, samples->now, .interval = samples->interval};
+
+	if (any_is_busy(survey.now, projects, count))
+		TRY(ports_read(cx, &survey.ports));
+	TRY(document_keep(cx, *out = json_array()));
+	for (size_t i = 0; i < count; i++)
+		TRY(add_project(&survey, &projects[i], *out));
+	return 0;
+}
+
+static int add_disk(struct context *cx, const struct project *project, int64_t shared_deadline,
+		    json_t *object)
+{
+	int64_t deadline = clock_milliseconds() + DISK_LEAST_MS;
+	struct disk_use disk;
+
+	if (deadline < shared_deadline)
+		deadline = shared_deadline;
+	TRY(disk_use_measure(cx, project, deadline, &disk));
 	TRY(document_set(cx, object, "disk", json_integer(disk.bytes)));
 	return document_set(cx, object, "disk_complete", json_boolean(disk.is_complete));
 }
@@ -159,20 +177,21 @@ static int add_project(const struct survey *survey, const struct project *projec
 int activity_describe(struct context *cx, const struct project *projects, size_t count,
 		      json_t **out)
 {
-	struct survey survey = {.cx = cx};
+	struct samples samples = {.interval = 1};
 	int64_t began = clock_milliseconds();
 
-	TRY(process_table_read(cx, &survey.before));
-	survey.now = survey.before;
-	if (any_is_busy(survey.before, projects, count)) {
+	TRY(process_table_read(cx, &samples.before));
+	samples.now = samples.before;
+	if (any_is_busy(samples.before, projects, count)) {
 		(void)!clock_sleep(SAMPLE_MS);
-		survey.interval = clock_milliseconds() - began + 1;
-		TRY(process_table_read(cx, &survey.now));
-		TRY(ports_read(cx, &survey.ports));
+		samples.interval += clock_milliseconds() - began;
+		TRY(process_table_read(cx, &samples.now));
 	}
-	survey.disk_deadline = clock_milliseconds() + (count == 1 ? DISK_ONE_MS : DISK_ALL_MS);
-	TRY(document_keep(cx, *out = json_array()));
+	TRY(activity_between(cx, &samples, projects, count, out));
+
+	int64_t deadline = clock_milliseconds() + (count == 1 ? DISK_ONE_MS : DISK_ALL_MS);
+
 	for (size_t i = 0; i < count; i++)
-		TRY(add_project(&survey, &projects[i], *out));
+		TRY(add_disk(cx, &projects[i], deadline, json_array_get(*out, i)));
 	return 0;
 }

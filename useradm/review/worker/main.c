@@ -14,7 +14,12 @@
 static const struct {
 	const char *name;
 	int (*run)(struct review *review);
-} steps[] = {{"show", review_show}, {"export", review_export}, {"untaken", review_untaken}};
+} steps[] = {
+	{"show", review_show},
+	{"count", review_count},
+	{"export", review_export},
+	{"untaken", review_untaken},
+};
 
 static int borrow_store(struct review *review)
 {
@@ -29,6 +34,16 @@ static int borrow_store(struct review *review)
 		TRY(write_file(cx, SCRATCH_REPOSITORY "/shallow", as_lines(cx, shallow)));
 	return write_file(cx, SCRATCH_REPOSITORY "/objects/info/alternates",
 			  content_of(STORE "/objects\n"));
+}
+
+/* Objects that the store has not checked serve for a count, and for nothing that is taken. */
+static int borrow_unstored(struct context *cx)
+{
+	SCOPED_FD pack = open(UNSTORED "/pack", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (pack < 0)
+		return errno == ENOENT ? 0 : fail_errno(cx, "cannot open the pack");
+	return git_stream(cx, IN_SCRATCH, WORDS("index-pack", "--stdin"), pack, -1);
 }
 
 static int read_part(struct review *review, const char *commit, const char *name,
@@ -66,6 +81,8 @@ static int load(struct review *review)
 	TRY(file_read_fd(cx, STDIN_FILENO, "the owner's commits", (size_t)256 * MIB, &known));
 	TRY(words_split(cx, known.bytes, "\n", &review->known));
 	TRY(borrow_store(review));
+	if (words_value(review->settings, "unstored"))
+		TRY(borrow_unstored(cx));
 	TRY(load_state(review, "present", &review->present));
 	TRY(load_state(review, "base", &review->base));
 	TRY(load_state(review, "since", &review->since));

@@ -200,5 +200,6 @@ CHECKED int patches_make(struct review *review);
 
 /* The steps, which write to standard output. */
 CHECKED int review_show(struct review *review);
+CHECKED int review_count(struct review *review);
 CHECKED int review_export(struct review *review);
 CHECKED int review_untaken(struct review *review);

@@ -297,13 +297,19 @@ static void print_section(const struct printer *printer, const struct review *re
 				print_change(printer, &changes.items[i]);
 }
 
+static int find_sections(struct review *review)
+{
+	if (review->is_plain)
+		return work_find_plain(review);
+	TRY(tips_find(review));
+	return work_find(review);
+}
+
 static int examine(struct review *review)
 {
 	struct rules rules;
 
-	if (!review->is_plain)
-		TRY(tips_find(review));
-	TRY(review->is_plain ? work_find_plain(review) : work_find(review));
+	TRY(find_sections(review));
 	if (!review->base.commit)
 		TRY(words_add(review->cx, &review->notes,
 			      "how this project began is not recorded, so all that you lack counts "
@@ -342,5 +348,15 @@ int review_show(struct review *review)
 	else
 		print_text(&printer, BOLD, "Take it with: sudo useradm take %s %s", review->project,
 			   review->snapshot);
+	return 0;
+}
+
+int review_count(struct review *review)
+{
+	struct summary summary = {0};
+
+	TRY(find_sections(review));
+	TRY(summarize(review, &summary));
+	(void)printf("%zu\n", summary.count);
 	return 0;
 }

@@ -11,6 +11,8 @@
 #define STORE "/store"
 #define SCRATCH "/scratch"
 #define OWNERS_IGNORE "/ignore"
+/* In the reviewer's view: what the project's side left in its scratch directory, if anything. */
+#define UNSTORED "/unstored"
 
 /* The helper's exit statuses. With the first two, it prints the snapshot's commit. */
 enum {

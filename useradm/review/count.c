@@ -1,0 +1,51 @@
+#include "useradm/review/count.h"
+
+#include "lib/base/clock.h"
+#include "useradm/copy/copy.h"
+#include "useradm/review/helper.h"
+#include "useradm/review/known.h"
+#include "useradm/snapshots/confine.h"
+
+enum { LOCK_SECONDS = 1 };
+
+static int review_preview(struct store *store, struct words shared, struct review_step *step)
+{
+	const struct project *project = store->project;
+	struct context *cx = store->cx;
+	bool has_source =
+		project_source(project) &&
+		source_check(cx, shared, project_host_user(project), project->source) == 0;
+	struct child known;
+
+	TRY(review_since(store, NULL, step));
+	TRY(store_preview(store, &step->snapshot.commit));
+	if (!same(step->snapshot.commit, store->list.last))
+		TRY(words_add(cx, &step->settings, "unstored=yes"));
+	TRY(known_start(cx, project, KNOWN_TO_OTHERS, has_source, &known));
+	step->known = known_finish(cx, &known);
+	return review_run(store, step);
+}
+
+int changes_count(struct context *cx, const char *name, int seconds, int64_t *out)
+{
+	SCOPED_FD answer = input_of(cx, content_of(""));
+	struct review_step step = {.name = "count", .snapshot.id = "none", .output = answer};
+	SCOPED_STORE store = NO_STORE;
+	struct project *project = NULL;
+	struct words shared = {0};
+	struct content text;
+
+	TRY(answer);
+	TRY(review_select(cx, name, &project, &shared));
+	TRY(store_open(cx, project, LOCK_SECONDS, &store));
+	if (!store.list.last)
+		return fail(cx, ENODATA, "%s has no snapshot yet", name);
+	store.deadline = clock_milliseconds() + (int64_t)seconds * 1000;
+
+	int result = review_preview(&store, shared, &step);
+
+	scratch_delete(&store);
+	TRY(result);
+	TRY(file_read_fd(cx, answer, "the helper's answer", KIB, &text));
+	return parse_number(first_line(text), out) ? 0 : fail(cx, EIO, "its helper gave no count");
+}
