@@ -50,12 +50,16 @@ static bool is_plausible(const struct call *call, const struct verdict *verdict)
 		    !has_expired(grant->expires_at, clock_now()))
 			return true;
 	}
-	return !verdict_allows(verdict) || (built_in_program(&request) && !plan->environment.count);
+	/* echo stands in for an apt that has nothing to do. */
+	return !verdict_allows(verdict) ||
+	       (!plan->environment.count &&
+		(built_in_program(&request) || same(request.program, ECHO_FILE)));
 }
 
 int decider_ask(struct call *call, struct words watched, bool will_wait)
 {
 	const char *cwd = words_value(call->user_info, "cwd");
+	const char *parent = words_value(call->user_info, "ppid");
 	const struct verdict *verdict = &call->verdict;
 	struct context *cx = call->cx;
 	struct words arguments = {0};
@@ -64,6 +68,7 @@ int decider_ask(struct call *call, struct words watched, bool will_wait)
 
 	TRY(words_add(cx, &arguments, format(cx, "as=%s", call->target.name)));
 	TRY(words_add(cx, &arguments, format(cx, "cwd=%s", cwd ? cwd : "")));
+	TRY(words_add(cx, &arguments, format(cx, "ppid=%s", parent ? parent : "0")));
 	TRY(words_add(cx, &arguments, will_wait ? "wait=yes" : "wait=no"));
 	TRY(add_settings(cx, "assign", call->assignments, &arguments));
 	TRY(add_settings(cx, "watch", watched, &arguments));

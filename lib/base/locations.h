@@ -34,6 +34,7 @@
 #define VIEW_FLAG "/run/useradm-session"
 
 #define SUDO_FILE "/usr/bin/sudo"
+#define ECHO_FILE "/usr/bin/echo"
 #define DPKG_STATUS "/var/lib/dpkg/status"
 #define SUDO_CONF "/etc/sudo.conf"
 
@@ -62,6 +63,7 @@
 
 #define NETD_FILE LIBEXEC_DIR "/netd"
 #define NETD_PARSER_FILE LIBEXEC_DIR "/netd-parser"
+#define NETD_REQUESTS_FILE LIBEXEC_DIR "/netd-requests"
 #define NETD_UNIT "useradm-net.service"
 #define NETD_DIR RUN_DIR "/net"
 /* By these names, an upgrade finds the daemon of any release. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/check/apt.h"
+#include "lib/check/installed.h"
 
 /* More than an owner can be expected to read before approving. */
 enum { MAX_APPROVABLE_SIZE = 4 * KIB };
@@ -101,6 +102,45 @@ static int refuse_objection(struct context *cx, const char *project, const struc
 	return verdict_add(cx, verdict, ": %s", why);
 }
 
+static void set_argv(struct parsed *parsed, struct words argv)
+{
+	parsed->question.argv = parsed->whole.request.argv = argv;
+	parsed->inner.request.argv = words_from(argv, parsed->env_length);
+}
+
+/* A package that is installed needs no grant, and is kept from apt, which would upgrade it. */
+static int decide_without_installed(struct context *cx, const struct project *project,
+				    struct parsed *parsed, struct verdict *verdict)
+{
+	struct words typed = parsed->question.argv;
+	struct words installed = {0};
+	struct words versions = {0};
+	struct words argv = {0};
+	bool is_past_verb = false;
+
+	TRY(installed_operands(cx, verdict, &installed, &versions));
+	if (installed.count == 0)
+		return 0;
+	if (installed.count == apt_operands(&verdict->plan).count) {
+		const char *list = joined(cx, versions, ", ");
+
+		NEED(list);
+		return verdict_say_only(
+			cx,
+			format(cx,
+			       "already installed: %s. apt was not run; an upgrade needs a grant",
+			       list),
+			verdict);
+	}
+	for (size_t i = 0; i < typed.count; i++) {
+		if (!is_past_verb || !words_have(installed, typed.items[i]))
+			TRY(words_add(cx, &argv, typed.items[i]));
+		is_past_verb = is_past_verb || same(typed.items[i], "install");
+	}
+	set_argv(parsed, argv);
+	return decide(cx, project, parsed, verdict);
+}
+
 /* Decides on the command as if it named the packages that apt would really install. What runs stays
  * as it was typed, as an alias may select a version. */
 static int decide_real_packages(struct context *cx, const struct project *project,
@@ -115,8 +155,7 @@ static int decide_real_packages(struct context *cx, const struct project *projec
 		    !words_have(found->aliases, parsed->question.argv.items[i]))
 			TRY(words_add(cx, &argv, parsed->question.argv.items[i]));
 	TRY(words_extend(cx, &argv, found->others));
-	parsed->question.argv = parsed->whole.request.argv = argv;
-	parsed->inner.request.argv = words_from(argv, parsed->env_length);
+	set_argv(parsed, argv);
 	TRY(decide(cx, project, parsed, verdict));
 
 	const char *real = joined(cx, found->others, "', '");
@@ -142,9 +181,11 @@ int evaluate_parsed(struct context *cx, const struct policy *policy, struct pars
 {
 	const struct question *question = &parsed->question;
 	const struct project *project = &policy->project;
+	struct words typed = question->argv;
 	struct findings found = {0};
 
 	TRY(decide(cx, project, parsed, out));
+	TRY(decide_without_installed(cx, project, parsed, out));
 	if (!verdict_allows(out) && !out->approvable)
 		return 0;
 	TRY(words_extend(cx, &out->plan.watched, question->watched));
@@ -161,6 +202,8 @@ int evaluate_parsed(struct context *cx, const struct policy *policy, struct pars
 		out->plan.argv = found.argv;
 	if (found.others.count)
 		TRY(decide_real_packages(cx, project, parsed, &found, out));
+	else
+		parsed->question.argv = typed;
 	if (words_size(question->argv) > MAX_APPROVABLE_SIZE)
 		out->approvable = false;
 	return 0;

@@ -299,6 +299,9 @@ SEEDS = {
         "verdict.plan.argv=-f/a/b\npaths=1\npaths=2\npaths=/a\nend\n",
         "argv=id\nverdict.reason=5\nverdict.detail=no\noffer.stores=run id\nend\n",
     ],
+    "dpkg_status": [
+        "jq:all=1\nPackage: jq\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n\n"
+    ],
     "destination": [
         *["Example.org.", "*.example.org:8443", "localhost:5432", "192.0.2.1:22", "127.0.0.1"],
         *["[2001:db8::1]:443", "::ffff:192.0.2.1", "https://example.org/a"],

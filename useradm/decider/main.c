@@ -1,5 +1,5 @@
-/* decide uid=UID as=USER cwd=DIR wait=yes|no [assign=NAME=]... [watch=WHAT]... -- COMMAND...
- * decide uid=UID grants=|packages=CALL|policy=
+/* decide uid=UID as=USER cwd=DIR ppid=PID wait=yes|no [assign=NAME=]... [watch=WHAT]... --
+ * COMMAND... decide uid=UID grants=|packages=CALL|policy=
  *
  * The sudo plugin runs this for all but the plainest commands, in the host's view, with the
  * caller's directory as its input. It prints one message: a struct decision.
@@ -15,6 +15,7 @@
 #include "lib/os/walk.h"
 #include "lib/store/state.h"
 #include "useradm/advice/advice.h"
+#include "useradm/decider/apt_update.h"
 #include "useradm/decider/offer.h"
 #include "useradm/decider/reports.h"
 #include "useradm/decider/start.h"
@@ -93,6 +94,7 @@ static int answer(struct context *cx, struct words argv, struct decision *out)
 {
 	struct systemd *systemd = NULL;
 	struct words settings = {argv.items, 0};
+	struct request_files requests = {0};
 	struct config config = {0};
 	const char *trouble = NULL;
 	struct policy policy;
@@ -115,6 +117,7 @@ static int answer(struct context *cx, struct words argv, struct decision *out)
 		return report_grants(cx, &policy.project, &out->report);
 	TRY(read_question(cx, settings, words_from(argv, settings.count + 1), &question));
 	TRY(question_parse(cx, &policy, question, &parsed));
+	TRY(request_files_read(cx, policy.project.uid, &parsed, &requests));
 	/* An admin's files may be root's alone. A mistake in them must stop no granted command. */
 	if (config_load(cx, &config) < 0 || catalogue_read_local(cx) < 0)
 		NEED(trouble = format(cx, "%s", cx->error));
@@ -141,7 +144,9 @@ static int answer(struct context *cx, struct words argv, struct decision *out)
 				  .skips_units = true};
 
 	TRY(word_refusal(&adviser, trouble, out));
-	return offer_describe(cx, &policy.project, &config, &parsed, out);
+	TRY(offer_describe(cx, &policy.project, &config, &parsed, out));
+	return update_with_install(cx, &policy.project, requests, words_value(settings, "ppid"),
+				   out);
 }
 
 int main(int argc, char *argv[])

@@ -3,48 +3,26 @@
 #include "lib/base/clock.h"
 #include "lib/base/document.h"
 #include "lib/base/locations.h"
+#include "lib/check/installed.h"
 #include "lib/model/verdict.h"
 #include "lib/os/file.h"
 #include "lib/store/project_line.h"
-
-enum { MAX_STATUS_SIZE = 256 * MIB };
-
-struct stanza {
-	const char *package;
-	const char *version;
-	const char *architecture;
-	bool installed;
-};
-
-static void read_field(const char *line, struct stanza *stanza)
-{
-	const char *value = strchrnul(line, ' ');
-
-	if (starts_with(line, "Package: "))
-		stanza->package = value + 1;
-	else if (starts_with(line, "Version: "))
-		stanza->version = value + 1;
-	else if (starts_with(line, "Architecture: "))
-		stanza->architecture = value + 1;
-	else if (starts_with(line, "Status: "))
-		stanza->installed =
-			!ends_with(line, " not-installed") && !ends_with(line, " config-files");
-}
+#include "lib/syntax/dpkg_status.h"
 
 /* Sorted, as "NAME VERSION ARCHITECTURE". */
 static int list_installed(struct context *cx, struct content content, struct words *out)
 {
-	struct stanza stanza = {0};
+	struct packages packages = {0};
 
-	for (const char *line; (line = strsep(&content.bytes, "\n"));) {
-		read_field(line, &stanza);
-		if (*line)
-			continue;
-		if (stanza.installed && stanza.package && stanza.version && stanza.architecture)
+	TRY(packages_parse(cx, content, &packages));
+	for (size_t i = 0; i < packages.count; i++) {
+		const struct package *package = &packages.items[i];
+
+		if (!ends_with(package->status, " not-installed") &&
+		    !ends_with(package->status, " config-files"))
 			TRY(words_add(cx, out,
-				      format(cx, "%s %s %s", stanza.package, stanza.version,
-					     stanza.architecture)));
-		stanza = (struct stanza){0};
+				      format(cx, "%s %s %s", package->name, package->version,
+					     package->architecture)));
 	}
 	words_sort(*out);
 	return 0;

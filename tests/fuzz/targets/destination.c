@@ -1,6 +1,7 @@
 /* A `net` grant, or a name that a project has sent to the proxy. */
 #include "lib/syntax/destination.h"
 
+#include "lib/syntax/public_name.h"
 #include "tests/fuzz/fuzz.h"
 
 TARGET(destination, PLAIN)
@@ -23,6 +24,9 @@ TARGET(destination, PLAIN)
 	EXPECT(strlen(first.host) <= 253 && first.port <= 65535, "%s", text);
 	EXPECT(is_address || !range_parse(first.host, &second.address), "the name %s is an address",
 	       text);
+	EXPECT(!is_public_name(first.host, (struct words){0}) || first.place == PLACE_NAME ||
+		       first.place == PLACE_DOMAIN,
+	       "%s counts as a public name", text);
 	OK(destination_parse(cx, text, &second));
 	EXPECT(first.place == second.place && same(first.host, second.host) &&
 		       first.port == second.port,
