@@ -35,7 +35,7 @@ PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-sink snapshotter reviewer)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink snapshotter reviewer)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -117,10 +117,13 @@ $(BUILD)/reviewer: $(call objects,$(REVIEWER)) $(LIB)
 $(BUILD)/netd-parser: $(call objects,$(addprefix useradm/netd/,parser/% netlink.c seccomp.c)) $(LIB)
 	$(LINK) -pie $^ -lsodium -lmnl -o $@
 
+$(BUILD)/netd-requests: $(call objects,useradm/netd/requests/% $(addprefix useradm/util/,config.c name_offer.c presets.c)) $(LIB)
+	$(LINK) -pie $^ $(LIBRARIES) -o $@
+
 $(BUILD)/netd-sink: $(call objects,useradm/netd/sink/% useradm/netd/seccomp.c) $(LIB)
 	$(LINK) -pie $^ -lsodium -lresolv -o $@
 
-$(BUILD)/netd: $(call objects,useradm/netd/%,useradm/netd/parser/% useradm/netd/sink/%) $(LIB)
+$(BUILD)/netd: $(call objects,useradm/netd/%,useradm/netd/parser/% useradm/netd/requests/% useradm/netd/sink/%) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lnftables -lmnl -o $@
 
 $(BUILD)/useradm_sudo.so: $(call objects,sudo_plugin/dispatcher.c lib/os/member.c)
@@ -167,6 +170,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/guards shims/guards/*.json
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/programs packaging/programs/*.json
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/net packaging/net/*
+	install -D -m 755 -t $(DESTDIR)/usr/share/useradm/notify packaging/notify/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/presets packaging/presets/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm $(BUILD)/profile.schema.json packaging/unrated.json packaging/warnings.json
 	cp -r --no-preserve=mode packaging/tools packaging/ansible packaging/cloud-init $(DESTDIR)/usr/share/useradm

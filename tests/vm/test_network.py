@@ -86,6 +86,18 @@ def test_netd_is_confined_and_still_logs(box):
     assert {item["destination"] for item in denied} == {"evil.test:80", "forge.test:22"}
 
 
+def test_a_refused_name_reaches_notify_outside_the_sandbox(box):
+    box.do("set app network allowlist")
+    box.script("/etc/useradm/notify", "sleep 1; cat > /root/draft; mv /root/draft /root/told")
+    box.write("/etc/useradm/config.json", '{"notify_kinds": ["net"]}')
+    try:
+        box.enter("curl -s http://told.test/")
+        wait_until(lambda: box.run("grep -q told.test /root/told").status == 0)
+        assert "told.test" in [request["value"] for request in box.requests()]
+    finally:
+        box.ok("rm -f /etc/useradm/notify /etc/useradm/config.json /root/told")
+
+
 @pytest.mark.parametrize("engine", ["kernel", "wireguard-go"])
 def test_the_tunnel_comes_up_in_the_sandbox(box, engine):
     if engine == "wireguard-go":

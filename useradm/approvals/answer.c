@@ -84,7 +84,7 @@ static int check_shown(const struct answering *at, const struct outlook *outlook
 {
 	struct approval *request = at->request;
 	struct context *cx = at->change->cx;
-	const char *scope = request->subject ? outlook->remedy.scope : NULL;
+	const char *scope = request->subject && stores.count ? outlook->remedy.scope : NULL;
 	bool was_shown = !scope || (request->scope && same(scope, request->scope));
 
 	for (size_t i = 0; i < stores.count; i++)
@@ -115,13 +115,14 @@ static int approve_lasting(const struct answering *at, const struct outlook *out
 	const struct kind_rules *rules = rules_of(remedy->kind);
 	struct change *change = at->change;
 	struct context *cx = change->cx;
-	struct grant *grants = allocate(cx, remedy->values.count, sizeof(*grants));
+	size_t count = effect->stores.count;
+	struct grant *grants = allocate(cx, count, sizeof(*grants));
 	struct words shared = {0};
 
 	NEED(grants);
 	TRY(check_shown(at, outlook, effect->stores));
 	TRY(state_shared(cx, &change->state, &shared));
-	for (size_t i = 0; i < remedy->values.count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		grants[i] = remedy_grant(remedy, i);
 		grants[i].expires_at = expires_at;
 		TRY(grant_store(cx, shared, change->project, &grants[i],
@@ -138,8 +139,8 @@ static int approve_lasting(const struct answering *at, const struct outlook *out
 				 clock_now() + ANSWER_LIFE));
 		queue_close(at->queue);
 	}
-	if (at->request->subject && remedy->values.count && rules->warn &&
-	    rules->warn(cx, change->project, grants, remedy->values.count) < 0)
+	if (at->request->subject && count && rules->warn &&
+	    rules->warn(cx, change->project, grants, count) < 0)
 		warn("cannot tell whether that is enough: %s", cx->error);
 	return 0;
 }

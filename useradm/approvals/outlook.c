@@ -19,18 +19,26 @@ static int obstruct(struct context *cx, struct outlook *outlook, enum choice fir
 	return 0;
 }
 
-/* Gives the policy a list of its own, with the remedy's grants. They are literals, never patterns.
- */
-static int try_grants(struct context *cx, struct policy *policy, const struct remedy *remedy,
-		      bool unsafe)
+/* Gives the project a list of its own, perhaps without the grants that will expire. */
+static int copy_grants(struct context *cx, struct project *project, bool only_lasting)
 {
-	struct project *project = &policy->project;
 	const struct project before = *project;
 
 	project->grants = NULL;
 	project->grant_count = 0;
 	for (size_t i = 0; i < before.grant_count; i++)
-		TRY(project_add_grant(cx, project, before.grants[i]));
+		if (!only_lasting || !before.grants[i].expires_at)
+			TRY(project_add_grant(cx, project, before.grants[i]));
+	return 0;
+}
+
+/* Adds the remedy's grants. They are literals, never patterns. */
+static int try_grants(struct context *cx, struct policy *policy, const struct remedy *remedy,
+		      bool unsafe)
+{
+	struct project *project = &policy->project;
+
+	TRY(copy_grants(cx, project, false));
 	for (size_t i = 0; i < remedy->values.count; i++) {
 		struct grant grant = remedy_grant(remedy, i);
 		struct risks risks = {0};
@@ -69,8 +77,15 @@ static int foresee_subject(struct context *cx, struct policy policy, const struc
 	out->effects[CHOICE_ONCE].obstacle = request_is(request, KIND_NET)
 						     ? "a program connects more than once"
 						     : "a program fetches more than once";
-	if (is_covered)
-		return 0;
+	/* A grant for an hour may have covered it, and --always then still has something to do. */
+	if (is_covered) {
+		TRY(copy_grants(cx, &policy.project, true));
+
+		int is_covered_always = request_is_covered(cx, &policy, request);
+
+		if (is_covered_always)
+			return is_covered_always < 0 ? is_covered_always : 0;
+	}
 	if (request_is(request, KIND_NET)) {
 		TRY(request_destination(cx, request, &wanted));
 		TRY(name_offer(cx, &policy.project, wanted, &verdict));
@@ -85,6 +100,8 @@ static int foresee_subject(struct context *cx, struct policy policy, const struc
 	}
 	out->remedy = verdict.remedy;
 	TRY(foresee_grants(cx, &policy, unsafe, out));
+	if (is_covered)
+		out->effects[CHOICE_FOR] = (struct effect){0};
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 #include "useradm/netd/addresses.h"
 #include "useradm/netd/bounds.h"
 #include "useradm/netd/conntrack.h"
+#include "useradm/netd/refused_names.h"
 
 struct entry {
 	struct context *cx;
@@ -85,6 +86,10 @@ static int refuse(struct entry *entry, struct destination wanted)
 	NEED(as_proxy);
 	if (words_have(entry->desired_state->upstream.entries, as_proxy))
 		return refuse_for_upstream(entry, REPORT_UPSTREAM_ITSELF);
+	/* The record is written even if no request can be. */
+	if (wanted.place == PLACE_NAME)
+		(void)!refused_name_pass_on(entry->cx, entry->policy.project.uid,
+					    entry->destination);
 	return refuse_destination(entry->cx, &entry->policy.project, wanted, &entry->verdict);
 }
 
