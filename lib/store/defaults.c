@@ -1,6 +1,7 @@
 #include "lib/store/defaults.h"
 
 #include "lib/base/locations.h"
+#include "lib/store/project_line.h"
 
 int defaults_new(struct context *cx, const char *owner, uid_t uid, struct defaults *out)
 {
@@ -8,36 +9,6 @@ int defaults_new(struct context *cx, const char *owner, uid_t uid, struct defaul
 	NEED(out->owner = format(cx, "%s", owner));
 	NEED(out->holder.name = format(cx, DEFAULTS_NAME ":%s", owner));
 	return 0;
-}
-
-static int decode_grant(struct context *cx, json_t *object, struct project *holder)
-{
-	struct grant grant = {0};
-	const char *kind_name = "";
-	const char *auth_name = "";
-	json_int_t expires_at = 0;
-	json_t *secrets = NULL;
-	json_t *holes = NULL;
-	int takes_input = 0;
-
-	TRY(document_unpack(cx, object, "a grant", "{ss ss ss ss sI sb so so s?s s?s}", "kind",
-			    &kind_name, "value", &grant.value, "auth", &auth_name, "as",
-			    &grant.target, "expires_at", &expires_at, "stdin", &takes_input,
-			    "secrets", &secrets, "unsafe", &holes, "program", &grant.program,
-			    "header", &grant.header));
-
-	int kind = name_index(kind_names, KIND_COUNT, kind_name);
-	int auth = name_index(auth_names, AUTH_COUNT, auth_name);
-
-	if (kind < 0 || auth < 0)
-		return fail(cx, EBADMSG, "a grant has an unknown kind or auth");
-	grant.kind = (enum kind)kind;
-	grant.auth = (enum auth)auth;
-	grant.expires_at = expires_at;
-	grant.takes_input = takes_input;
-	TRY(document_words(cx, secrets, "secrets", &grant.secrets));
-	TRY(document_words(cx, holes, "unsafe", &grant.holes));
-	return project_add_grant(cx, holder, grant);
 }
 
 static int decode_assignments(struct context *cx, json_t *array, const char *what,
@@ -64,8 +35,12 @@ static int decode(struct context *cx, const char *owner, json_t *object, struct 
 	TRY(defaults_new(cx, owner, (uid_t)uid, out));
 	TRY(decode_assignments(cx, settings, "settings", &out->holder.settings));
 	TRY(decode_assignments(cx, secrets, "secrets", &out->holder.secrets));
-	for (size_t i = 0; i < json_array_size(grants); i++)
-		TRY(decode_grant(cx, json_array_get(grants, i), &out->holder));
+	for (size_t i = 0; i < json_array_size(grants); i++) {
+		struct grant grant;
+
+		TRY(grant_decode(cx, json_array_get(grants, i), &grant));
+		TRY(project_add_grant(cx, &out->holder, grant));
+	}
 	return 0;
 }
 

@@ -7,7 +7,7 @@ static bool grant_is_whole(const struct grant *grant)
 					   grant->header && grant->base_url);
 }
 
-static int decode_grant(struct context *cx, json_t *object, struct project *project)
+int grant_decode(struct context *cx, json_t *object, struct grant *out)
 {
 	struct grant grant = {.target = "root"};
 	const char *kind_name = "";
@@ -43,6 +43,15 @@ static int decode_grant(struct context *cx, json_t *object, struct project *proj
 	TRY(document_words(cx, secrets, "secrets", &grant.secrets));
 	TRY(document_words(cx, holes, "unsafe", &grant.holes));
 	TRY(document_words(cx, hosts, "hosts", &grant.hosts));
+	*out = grant;
+	return 0;
+}
+
+static int decode_grant(struct context *cx, json_t *object, struct project *project)
+{
+	struct grant grant;
+
+	TRY(grant_decode(cx, object, &grant));
 	if (!grant_is_whole(&grant))
 		return fail(cx, EBADMSG, "an api grant is incomplete");
 	return project_add_grant(cx, project, grant);
