@@ -120,6 +120,12 @@ static inline const char *project_source(const struct project *project)
 	return project->source;
 }
 
+/* The directory of the owner's that a project is a copy of or shares, or NULL. */
+static inline const char *project_directory(const struct project *project)
+{
+	return project->checkout ? project->checkout : project_source(project);
+}
+
 /* The value of a setting that has no member of its own, or NULL if it is unset. */
 static inline const char *project_setting(const struct project *project, enum setting setting)
 {

@@ -83,7 +83,7 @@ int source_projects(struct context *cx, const struct state *state, const char *u
 	TRY(child_run(cx, user, find_tops, directory, &tops));
 	for (size_t i = 0; i < state->count; i++) {
 		const struct project *project = &state->projects[i];
-		const char *top = project->checkout ? project->checkout : project_source(project);
+		const char *top = project_directory(project);
 
 		if (project->phase != PHASE_READY || !top || !path_within(directory, top) ||
 		    strlen(top) < longest)

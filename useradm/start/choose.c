@@ -10,11 +10,6 @@
 /* It leaves room for a number within the 64 characters of a project's name. */
 enum { MAX_BASE_NAME = 56 };
 
-const char *project_directory(const struct project *project)
-{
-	return project->checkout ? project->checkout : project_source(project);
-}
-
 /* "My Site (old)" becomes "My-Site-old". */
 static const char *base_name(struct context *cx, const char *top)
 {

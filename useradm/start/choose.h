@@ -13,5 +13,3 @@ struct choice {
  * `wanted` is --name, or NULL. */
 CHECKED int choose_project(struct context *cx, const struct state *state, const char *owner,
 			   const char *directory, const char *wanted, struct choice *out);
-/* The directory of the owner's that a project is a copy of or shares, or NULL. */
-const char *project_directory(const struct project *project);
