@@ -2,7 +2,6 @@
  *
  * It has no power of its own: whatever it changes, it changes by running another verb.
  */
-#include <pwd.h>
 #include <stdlib.h>
 
 #include "lib/base/clock.h"
@@ -16,6 +15,7 @@
 #include "useradm/defaults/defaults.h"
 #include "useradm/snapshots/snapshots.h"
 #include "useradm/start/choose.h"
+#include "useradm/start/hints.h"
 #include "useradm/tasks/tasks.h"
 #include "useradm/tools/tools.h"
 
@@ -119,47 +119,6 @@ static int ensure_project(struct start *start)
 	return 0;
 }
 
-/* Other verbs take the project first, so people type it here too. */
-static int refuse_project_name(struct context *cx, struct words command)
-{
-	const char *rest = quoted_words(cx, words_from(command, 1));
-
-	NEED(rest);
-	return fail_usage(
-		cx,
-		"start takes a command and no project, which it finds by your directory or "
-		"by --name; try: sudo useradm start%s%s",
-		*rest ? " " : "", rest);
-}
-
-/* A path is run as it is, and a session does not have the owner's home. */
-static int explain_path(const struct start *start, const char *path)
-{
-	struct context *cx = start->in->cx;
-	const struct project *project = start->choice.project;
-	const struct passwd *owner = getpwnam(start->owner);
-	const char *top = project_directory(project);
-
-	if (!owner || !path_within(path, owner->pw_dir) || project->checkout)
-		return 0;
-	if (top && path_within(path, top)) {
-		warn("%s works in a copy of your checkout; give a relative path", project->name);
-		return 0;
-	}
-	for (size_t i = 0; i < project->grant_count; i++)
-		if (project->grants[i].kind == KIND_MOUNT)
-			return 0;
-
-	const char *line = quoted_words(
-		cx, WORDS("allow", project->name, "tool", basename(path), "--program", path));
-
-	NEED(line);
-	warn("%s does not see your home. Start the command by its name; if that is not found, run:",
-	     project->name);
-	warn_plain("  sudo useradm %s", line);
-	return 0;
-}
-
 /* If the owner has no such tool either, the session fails with the status that `enter` gives. */
 static int ensure_tool(struct start *start, struct policy *policy)
 {
@@ -179,7 +138,7 @@ static int ensure_tool(struct start *start, struct policy *policy)
 		TRY(policy_load(cx, (struct lookup){.uid = policy->project.uid}, policy));
 	}
 	if (command && command[0] == '/')
-		TRY(explain_path(start, command));
+		TRY(explain_path(cx, start->choice.project, start->owner, command));
 	tools_prepare(policy, command);
 	if (command)
 		tools_advise(&policy->project, command, start->is_first || is_lacking);
