@@ -35,7 +35,7 @@ PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink snapshotter reviewer)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -51,7 +51,7 @@ $(BUILD)/obj/%.o: %.c packaging/debian/changelog | $(SUDO_HEADER)
 $(LIB): $(call objects,lib/%)
 	rm -f $@ && $(AR) rcs $@ $^
 
-COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/%)
+COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/localhostd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/%)
 $(BUILD)/useradm: $(COMMAND) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lpam -lcrypt -o $@
 
@@ -125,6 +125,10 @@ $(BUILD)/netd-sink: $(call objects,useradm/netd/sink/% useradm/netd/seccomp.c) $
 
 $(BUILD)/netd: $(call objects,useradm/netd/%,useradm/netd/parser/% useradm/netd/requests/% useradm/netd/sink/%) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lnftables -lmnl -o $@
+
+LOCALHOSTD := useradm/localhostd/% $(addprefix useradm/netd/,background.c engine.c netlink.c seccomp.c)
+$(BUILD)/localhostd: $(call objects,$(LOCALHOSTD)) $(LIB)
+	$(LINK) -pie $^ -ljansson -lnftables -lmnl -o $@
 
 $(BUILD)/useradm_sudo.so: $(call objects,sudo_plugin/dispatcher.c lib/os/member.c)
 	$(LINK) -shared $^ -o $@

@@ -8,6 +8,7 @@
  */
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <security/pam_modules.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static struct context lasting;
 void child_cancel(void)
 {
 	view_close(&pending.session.view);
+	close_fd(&pending.session.localhost);
 	pending.pam = NULL;
 }
 
@@ -113,6 +115,9 @@ static int hand_over(struct context *cx)
 		    fchdir(session->view.workdir) < 0)
 			return fail_errno(cx, "cannot change to the project's directory");
 		view_close(&session->view);
+		if (session->localhost >= 0 && setns(session->localhost, CLONE_NEWNET) < 0)
+			return fail_errno(cx, "cannot enter the private localhost");
+		close_fd(&session->localhost);
 		TRY(keyring_replace(cx, session->uid));
 		/* pam_limits may have run since the gate. */
 		TRY(limits_set(cx, &session->limits));
@@ -178,5 +183,6 @@ int child_await(struct context *cx, pam_handle_t *pam, const char *service, stru
 	pending.is_for_parent = is_systemd();
 	(void)snprintf(pending.service, sizeof(pending.service), "%s", service);
 	session->view = NO_VIEW;
+	session->localhost = -1;
 	return 0;
 }

@@ -24,6 +24,7 @@ struct visit {
 	struct entry entry;
 	struct policy policy;
 	struct verdict verdict;
+	int localhost;
 };
 
 static const char *item(pam_handle_t *pam, int type)
@@ -142,7 +143,8 @@ static int open_session(struct visit *visit)
 {
 	struct context *cx = visit->cx;
 	const struct project *project = &visit->policy.project;
-	struct session session = {.uid = project->uid, .view = NO_VIEW};
+	struct session session = {
+		.uid = project->uid, .view = NO_VIEW, .localhost = visit->localhost};
 
 	TRY(limits_apply(cx, project, &session.limits));
 	TRY(keyring_replace(cx, 0));
@@ -158,6 +160,7 @@ static int open_session(struct visit *visit)
 	if (result == 0)
 		result = child_await(cx, visit->pam, visit->entry.service, &session);
 	view_close(&session.view);
+	visit->localhost = session.localhost;
 	TRY(result);
 
 	result = log_entry(visit);
@@ -181,7 +184,7 @@ static void refuse(const struct visit *visit)
 static int admit(pam_handle_t *pam, const char *user, uid_t uid, bool opens_session)
 {
 	SCOPED_CONTEXT cx = {0};
-	struct visit visit = {.cx = &cx, .pam = pam, .user = user, .uid = uid};
+	struct visit visit = {.cx = &cx, .pam = pam, .user = user, .uid = uid, .localhost = -1};
 
 	/* A stack may have the gate twice, as runuser-l does by including runuser. */
 	if (opens_session && child_is_awaited(pam, uid))
@@ -192,10 +195,12 @@ static int admit(pam_handle_t *pam, const char *user, uid_t uid, bool opens_sess
 	if (decide(&visit, opens_session) < 0)
 		verdict_broken(&cx, &visit.verdict, REASON_BROKEN);
 	if (verdict_allows(&visit.verdict) && opens_session &&
-	    network_ensure(&cx, &visit.policy.project) < 0)
+	    (network_ensure(&cx, &visit.policy.project) < 0 ||
+	     network_open_private(&cx, &visit.policy.project, &visit.localhost) < 0))
 		verdict_broken(&cx, &visit.verdict, REASON_NETWORK);
 	if (verdict_allows(&visit.verdict) && opens_session && open_session(&visit) < 0)
 		verdict_broken(&cx, &visit.verdict, REASON_VIEW);
+	close_fd(&visit.localhost);
 	if (verdict_allows(&visit.verdict))
 		return PAM_SUCCESS;
 	refuse(&visit);

@@ -1,5 +1,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/locations.h"
+#include "lib/host/localhost.h"
 #include "lib/host/netd.h"
 #include "lib/os/file.h"
 #include "pam_module/session.h"
@@ -34,4 +35,18 @@ int network_ensure(struct context *cx, const struct project *project)
 		    "the network rules are not in force: %s. Mend that, or do without them: sudo "
 		    "useradm set %s network open",
 		    answer.failure, project->name);
+}
+
+int network_open_private(struct context *cx, const struct project *project, int *out)
+{
+	if (!project_is_private(project) ||
+	    (*out = localhost_ensure(cx, project->uid, LOCALHOST_JOIN)) >= 0)
+		return 0;
+
+	const char *said = strstr(cx->error, "useradm: ");
+
+	return fail(cx, ENETDOWN,
+		    "its private localhost is not ready: %s. Mend that, or do without: sudo "
+		    "useradm set %s localhost shared",
+		    said ? said + strlen("useradm: ") : cx->error, project->name);
 }

@@ -26,6 +26,7 @@ struct session_limits {
 struct session {
 	uid_t uid;
 	struct view view;
+	int localhost; /* its network namespace, or -1 if it shares the machine's */
 	struct session_limits limits;
 	mode_t umask;
 	char variables[32 * KIB]; /* those that are not for root: a KEY=VALUE a line, PATH first */
@@ -39,6 +40,9 @@ CHECKED int session_count_join(struct context *cx, int session_count);
 /* network.c */
 /* Comes first, since it may start netd, which must inherit nothing of the session. */
 CHECKED int network_ensure(struct context *cx, const struct project *project);
+/* Likewise for localhostd. Gives the project's network namespace, unless it shares the machine's.
+ */
+CHECKED int network_open_private(struct context *cx, const struct project *project, int *out);
 
 /* limits.c */
 /* Comes before the view, which hides systemd. */

@@ -17,7 +17,8 @@
 	ROW(SETTING_DISK, disk) \
 	ROW(SETTING_MAX_PUSH, max_push) \
 	ROW(SETTING_CONTAINERS, containers) \
-	ROW(SETTING_UMASK, umask)
+	ROW(SETTING_UMASK, umask) \
+	ROW(SETTING_LOCALHOST, localhost)
 
 /* A project's list of settings also holds its variables, each as env.KEY=VALUE. */
 #define VARIABLE_PREFIX "env."

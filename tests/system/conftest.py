@@ -13,6 +13,7 @@ from tests.system.world import World
 
 STATE = "/var/lib/useradm/state.json"
 KEY = "/etc/useradm/master.key"
+LOCALHOSTS = ["shared", "private"]
 
 
 def pytest_addoption(parser):
@@ -21,6 +22,13 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=40, help="random kills in test_crash.py")
     parser.addoption("--allocation-step", type=int, default=4, help="fail every Nth allocation")
     parser.addoption("--seed", type=int, default=1, help="for the kills and the first allocation")
+    parser.addoption("--localhost", choices=LOCALHOSTS, help="of the projects in `box`")
+
+
+def pytest_generate_tests(metafunc):
+    is_for_both = metafunc.definition.get_closest_marker("both_localhosts")
+    if is_for_both and not metafunc.config.getoption("--localhost"):
+        metafunc.parametrize("localhost", LOCALHOSTS)
 
 
 def pytest_configure(config):
@@ -43,9 +51,13 @@ def pytest_collection_modifyitems(items):
 class Box(Machine):
     """A root with useradm in it."""
 
+    is_private = False
+
     def useradm(self, line, stdin=""):
         """Runs useradm as root. A string is split as a shell would."""
         words = shlex.split(line) if isinstance(line, str) else line
+        if self.is_private and words[:1] == ["add-project"]:
+            words = [*words, "--set", "localhost=private"]
         return self.run(["useradm", *words], stdin=stdin)
 
     def do(self, line, stdin=""):
@@ -172,9 +184,23 @@ def fresh(layers):
 
 
 @pytest.fixture
-def box(layers):
+def localhost(request):
+    """The setting that app has in `box`, and that its add-project gives."""
+    return request.config.getoption("--localhost") or "shared"
+
+
+@pytest.fixture(scope="session")
+def private_layers(layers, add_layer):
+    return add_layer(layers["project"], lambda box: box.do("set app localhost private"))
+
+
+@pytest.fixture
+def box(request, layers, localhost):
     """One project, app, which alice owns."""
-    with Box(layers["project"]) as machine:
+    is_private = localhost == "private"
+    stack = request.getfixturevalue("private_layers") if is_private else layers["project"]
+    with Box(stack) as machine:
+        machine.is_private = is_private
         yield machine
 
 

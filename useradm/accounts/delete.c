@@ -13,6 +13,7 @@
 #include "useradm/cli/output.h"
 #include "useradm/cli/progress.h"
 #include "useradm/util/chroot.h"
+#include "useradm/util/localhosts.h"
 
 /* From a chroot, the processes and IPC objects in sight are those of the machine outside. */
 static int end_processes(struct context *cx, struct project_list projects)
@@ -48,6 +49,9 @@ static int delete_files(struct context *cx, const struct project *project, const
 	const char *image = NULL;
 
 	TRY(is_kept ? disk_archive(cx, project, &image) : disk_purge(cx, project));
+	/* One that does not answer ends when it finds the project gone. */
+	if (localhost_ask_if_up(cx, project->uid, LOCALHOST_END) < 0)
+		warn("%s", cx->error);
 	TRY(leftovers_delete(cx, project));
 	TRY(is_kept ? home_archive(cx, project, archive) : home_delete(cx, project));
 	if (!*archive)

@@ -9,6 +9,7 @@
 #include "useradm/net/firewall.h"
 #include "useradm/net/upstream.h"
 #include "useradm/util/chroot.h"
+#include "useradm/util/localhosts.h"
 
 static int report(const struct invocation *in, const struct netd_answer *answer,
 		  const struct upstream *upstream)
@@ -58,6 +59,7 @@ static int net_up(struct invocation *in)
 	/* The unit does not start before there is a state. */
 	if (state_load(in->cx, &state) < 0 || state.count || state.vpn)
 		TRY(netd_ensure(in->cx, NETD_SYNC, &answer));
+	TRY(localhosts_ask(in->cx, LOCALHOST_SYNC));
 	return report(in, &answer, &state.upstream);
 }
 
@@ -109,6 +111,7 @@ static int net_down(struct invocation *in)
 		TRY(netd_ensure(in->cx, NETD_DOWN, &answer));
 	if (answer.failure)
 		return fail(in->cx, EIO, "%s", answer.failure);
+	TRY(localhosts_ask(in->cx, LOCALHOST_RELEASE));
 	if (has_option(in, OPTION_JSON))
 		return say_json(in->cx, json_pack("{sb}", "up", false));
 	say("The network rules are removed. The next session puts them back.");

@@ -1,41 +1,17 @@
 /* Starts netd, and returns once it has put the rules in force or found that it cannot. */
-#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/host/netd.h"
 #include "lib/os/run.h"
 #include "useradm/netd/addresses.h"
+#include "useradm/netd/background.h"
 #include "useradm/netd/neighbours.h"
 #include "useradm/netd/netd.h"
-
-/* The gate starts us from within someone's session. Where a limit cannot be lifted, it stays. */
-static int shed_inheritance(struct context *cx)
-{
-	static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA,
-				     RLIMIT_AS,	 RLIMIT_NPROC, RLIMIT_NOFILE};
-	SCOPED_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	for (size_t i = 0; i < COUNT(limits); i++) {
-		struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-
-		if (setrlimit(limits[i], &limit) < 0 && getrlimit(limits[i], &limit) == 0)
-			(void)setrlimit(limits[i],
-					&(struct rlimit){limit.rlim_max, limit.rlim_max});
-	}
-	(void)setpriority(PRIO_PROCESS, 0, 0);
-	/* A core file would hold the keys. */
-	if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 || setsid() < 0 || chdir("/") < 0 ||
-	    signal(SIGCHLD, SIG_DFL) == SIG_ERR || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(nothing, STDERR_FILENO) < 0)
-		return fail_errno(cx, "cannot go into the background");
-	return 0;
-}
 
 static int run_daemon(struct context *cx, int listener)
 {
