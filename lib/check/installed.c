@@ -11,7 +11,7 @@
 static int load_packages(struct context *cx, struct packages *out)
 {
 	struct words journal = {0};
-	struct content content;
+	struct content content = {0};
 	int result = directory_list(cx, AT_FDCWD, DPKG_JOURNAL, &journal);
 
 	if (result == 0 && journal.count)
