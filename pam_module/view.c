@@ -16,6 +16,7 @@
 #include "lib/host/instances.h"
 #include "lib/host/mount_make.h"
 #include "lib/host/netd.h"
+#include "lib/host/slice.h"
 #include "lib/syntax/mount.h"
 #include "pam_module/session.h"
 
@@ -259,6 +260,19 @@ static int pick_up_own(struct plan *plan, const char *home)
 	return pick_up_grants(plan);
 }
 
+/* Without a slice, max-processes is counted by uid. What runs in the project's user namespaces
+ * counts as the project's, but a setuid file would give each subuid a count of its own. */
+static int refuse_setuid(const struct plan *plan)
+{
+	struct mount_attr attributes = {.attr_set = MOUNT_ATTR_NOSUID};
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (mount_setattr(plan->pieces[i].tree, "", AT_EMPTY_PATH | AT_RECURSIVE,
+				  &attributes, sizeof(attributes)) < 0)
+			return fail_errno(plan->cx, "cannot mount %s", plan->pieces[i].target);
+	return 0;
+}
+
 static int put_down(const struct plan *plan, const struct piece *piece)
 {
 	if (!piece->grant)
@@ -339,6 +353,8 @@ static int build(struct plan *services, struct plan *own, struct view *outer, st
 	TRY(pick_up_services(services));
 	TRY(pick_up_terminals(services, own));
 	TRY(pick_up_own(own, home));
+	if (project_subids(project) && !slices_exist())
+		TRY(refuse_setuid(own));
 
 	SCOPED_FD ipc = open(ipc_path, O_RDONLY | O_CLOEXEC);
 

@@ -31,7 +31,8 @@ static void release_descriptor(void *fd)
 /* Opening /dev/fd/N checks the file's mode afresh, and a project's files are private by default. */
 static bool is_projects_alone(const struct policy *policy, const struct place *file)
 {
-	return S_ISREG(file->status.st_mode) && file->status.st_uid == policy->project.uid &&
+	return S_ISREG(file->status.st_mode) &&
+	       id_belongs_to(file->status.st_uid, policy->project.uid) &&
 	       !(file->status.st_mode & S_IROTH);
 }
 

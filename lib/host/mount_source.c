@@ -82,7 +82,7 @@ static int check_source(struct context *cx, const struct mount *mount, const str
 	if (place->fd < 0 || (!S_ISDIR(place->status.st_mode) && !may_be_file))
 		return fail(cx, ENOENT,
 			    "%s is not a folder that exists, or its drive is not mounted", source);
-	if (uid_is_marked(place->status.st_uid))
+	if (id_is_projects(place->status.st_uid))
 		return fail(cx, EPERM, "%s belongs to a project; share a folder of an owner's",
 			    source);
 	return 0;

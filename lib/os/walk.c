@@ -59,7 +59,7 @@ static bool is_projects_group(struct context *cx, gid_t gid)
 
 	if (gid == 0)
 		return false;
-	if (uid_is_marked(gid) || !room || getgrgid_r(gid, &group, room, ROOM, &found) != 0)
+	if (id_is_projects(gid) || !room || getgrgid_r(gid, &group, room, ROOM, &found) != 0)
 		return true;
 	for (char **member = found ? group.gr_mem : NULL; member && *member; member++)
 		if (is_project_user_name(*member))
@@ -73,7 +73,7 @@ static int project_has(struct context *cx, const struct place *place, mode_t rig
 	const struct stat *status = &place->status;
 	struct acl acl = {0};
 
-	if ((status->st_mode & right) || uid_is_marked(status->st_uid))
+	if ((status->st_mode & right) || id_is_projects(status->st_uid))
 		return 1;
 	/* Where there is an ACL, the group's bits are its mask. */
 	if (!(status->st_mode & right << 3))
@@ -84,7 +84,7 @@ static int project_has(struct context *cx, const struct place *place, mode_t rig
 	for (size_t i = 0; i < acl.count; i++)
 		if (acl_entry_is_named(acl.entries[i]) && (acl.entries[i].rights & right) &&
 		    (acl.entries[i].tag == ACL_GROUP ? is_projects_group(cx, acl.entries[i].id)
-						     : uid_is_marked(acl.entries[i].id)))
+						     : id_is_projects(acl.entries[i].id)))
 			return 1;
 	return 0;
 }
@@ -131,13 +131,13 @@ static int is_writable(struct walker *walker, bool enters_drive)
 		if (fstatfs(place->fd, &system) < 0)
 			return fail_errno(walker->cx, "cannot examine %s", place->path);
 		return system.f_type == PROC_SUPER_MAGIC ||
-		       (walker->trusts_sticky && uid_is_marked(place->status.st_uid));
+		       (walker->trusts_sticky && id_is_projects(place->status.st_uid));
 	}
 	if (S_ISCHR(place->status.st_mode) && same(place->path, "/dev/null"))
 		return 0;
 	if (walker->trusts_sticky && S_ISDIR(place->status.st_mode) &&
 	    (place->status.st_mode & S_ISVTX))
-		return uid_is_marked(place->status.st_uid);
+		return id_is_projects(place->status.st_uid);
 	if ((walker->closed_drive && path_within(place->path, walker->closed_drive)) ||
 	    (place->on_drive && place->shielded))
 		return 0;

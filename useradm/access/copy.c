@@ -6,17 +6,11 @@
 #include <sys/sendfile.h>
 
 #include "useradm/cli/output.h"
+#include "useradm/util/range_access.h"
 
 enum { MAX_DEPTH = 200, CHUNK = 1024 * MIB };
 
 static int copy_any(struct copy *copy, struct dir_entry from, struct dir_entry to, int depth);
-
-static int switch_fsuid(const struct copy *copy, struct fsuid fsuid)
-{
-	struct fsuid held;
-
-	return fsuid_take(copy->cx, fsuid, &held);
-}
 
 static int skip(struct copy *copy, struct dir_entry from, const char *why)
 {
@@ -74,15 +68,15 @@ static int rename_into_place(struct copy *copy, const char *temporary, struct di
 static int copy_file(struct copy *copy, struct dir_entry from, struct dir_entry to,
 		     const char *temporary)
 {
-	SCOPED_FD source = openat(from.directory, from.name,
-				  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	SCOPED_FD source = open_for(copy->cx, copy->reader, from.directory, from.name,
+				    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct stat status;
 
 	if (source < 0 || fstat(source, &status) < 0)
 		return fail_errno(copy->cx, "cannot read %s", from.shown);
 	if (!S_ISREG(status.st_mode))
 		return skip(copy, from, "it is no longer a file");
-	TRY(switch_fsuid(copy, copy->writer));
+	TRY(fsuid_take_for(copy->cx, copy->writer, to.directory));
 
 	SCOPED_FD target =
 		openat(to.directory, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -107,7 +101,7 @@ static int copy_link(struct copy *copy, struct dir_entry from, struct dir_entry 
 		return skip(copy, from, "it is a link");
 	if (readlinkat(from.directory, from.name, target, sizeof(target) - 1) < 0)
 		return fail_errno(copy->cx, "cannot read %s", from.shown);
-	TRY(switch_fsuid(copy, copy->writer));
+	TRY(fsuid_take_for(copy->cx, copy->writer, to.directory));
 	if (symlinkat(target, to.directory, temporary) < 0)
 		return fail_errno(copy->cx, "cannot write %s", to.shown);
 	return rename_into_place(copy, temporary, to, 0);
@@ -115,11 +109,12 @@ static int copy_link(struct copy *copy, struct dir_entry from, struct dir_entry 
 
 static int make_directory(struct copy *copy, struct dir_entry to, mode_t mode)
 {
-	TRY(switch_fsuid(copy, copy->writer));
+	TRY(fsuid_take_for(copy->cx, copy->writer, to.directory));
 	if (mkdirat(to.directory, to.name, mode) < 0 && errno != EEXIST)
 		return fail_errno(copy->cx, "cannot make %s", to.shown);
 
-	SCOPED_FD directory = openat(to.directory, to.name, DIRECTORY_FLAGS);
+	SCOPED_FD directory =
+		open_for(copy->cx, copy->writer, to.directory, to.name, DIRECTORY_FLAGS);
 
 	if (directory < 0 && errno == ENOTDIR)
 		return fail(copy->cx, ENOTDIR,
@@ -134,7 +129,8 @@ static int make_directory(struct copy *copy, struct dir_entry to, mode_t mode)
 static int copy_directory(struct copy *copy, struct dir_entry from, struct dir_entry to,
 			  mode_t mode, int depth)
 {
-	SCOPED_FD source = openat(from.directory, from.name, DIRECTORY_FLAGS);
+	SCOPED_FD source =
+		open_for(copy->cx, copy->reader, from.directory, from.name, DIRECTORY_FLAGS);
 	struct words names = {0};
 
 	if (source < 0)
@@ -167,7 +163,7 @@ static int copy_any(struct copy *copy, struct dir_entry from, struct dir_entry t
 	struct stat status;
 
 	(void)snprintf(temporary, sizeof(temporary), ".useradm-cp-%d", getpid());
-	TRY(switch_fsuid(copy, copy->reader));
+	TRY(fsuid_take_for(copy->cx, copy->reader, from.directory));
 	if (fstatat(from.directory, from.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(copy->cx, "cannot read %s", from.shown);
 	if (status.st_dev == copy->top.st_dev && status.st_ino == copy->top.st_ino)

@@ -13,6 +13,7 @@
 #include "useradm/cli/cli.h"
 #include "useradm/cli/input.h"
 #include "useradm/cli/output.h"
+#include "useradm/util/range_access.h"
 
 struct transfer {
 	struct context *cx;
@@ -36,6 +37,25 @@ static int refuse_link(struct context *cx, const char *path)
 		    path);
 }
 
+/* Each directory on the way may be closed to all but another id of the project's range. */
+static int open_part_by_part(const struct transfer *transfer, int home, const char *path)
+{
+	const struct project *project = &transfer->policy.project;
+	struct context *cx = transfer->cx;
+	SCOPED_FD place = fcntl(home, F_DUPFD_CLOEXEC, 0);
+	struct words parts = {0};
+
+	TRY(words_split(cx, path + strlen(project->home), "/", &parts));
+	for (size_t i = 0; i < parts.count && place >= 0; i++) {
+		SCOPED_FD parent = take_fd(&place);
+
+		TRY(fsuid_take_for(cx, fsuid_of_project(project), parent));
+		place = open_for(cx, fsuid_of_project(project), parent, parts.items[i],
+				 DIRECTORY_FLAGS);
+	}
+	return place < 0 ? fail_errno(cx, "cannot open %s", path) : take_fd(&place);
+}
+
 static int open_in_home(const struct transfer *transfer, const char *path)
 {
 	const struct project *project = &transfer->policy.project;
@@ -51,6 +71,8 @@ static int open_in_home(const struct transfer *transfer, const char *path)
 
 	int fd = (int)syscall(SYS_openat2, home, *rest ? rest + 1 : ".", &how, sizeof(how));
 
+	if (fd < 0 && errno == EACCES && project_subids(project))
+		return open_part_by_part(transfer, home, path);
 	if (fd < 0 && errno == ELOOP)
 		return refuse_link(transfer->cx, path);
 	return fd < 0 ? fail_errno(transfer->cx, "cannot open %s", path) : fd;

@@ -6,6 +6,7 @@
 #include <sys/pidfd.h>
 
 #include "lib/os/file.h"
+#include "lib/os/subid.h"
 #include "useradm/accounts/processes.h"
 
 /* Connecting a socket to no address resets it, for everyone who has it open. */
@@ -16,7 +17,7 @@ static int reset_if_connected(struct context *cx, int fd, uid_t uid)
 	socklen_t size = sizeof(info);
 	struct stat status;
 
-	if (fstat(fd, &status) < 0 || status.st_uid != uid ||
+	if (fstat(fd, &status) < 0 || !id_belongs_to(status.st_uid, uid) ||
 	    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) < 0 ||
 	    info.tcpi_state == TCP_LISTEN || info.tcpi_state == TCP_CLOSE)
 		return 0;

@@ -25,7 +25,7 @@ static int delete_owned(struct context *cx, int opened, uid_t uid)
 		struct stat status;
 
 		if (fstatat(directory, names.items[i], &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    status.st_uid == uid)
+		    id_belongs_to(status.st_uid, uid))
 			TRY(tree_delete(cx, directory, names.items[i]));
 	}
 	return 0;
@@ -78,7 +78,9 @@ static int delete_system_v(struct context *cx, uid_t uid)
 
 			TRY(words_split(cx, line, " ", &columns));
 			if (columns.count > tables[i].creator_column &&
-			    strtoul(columns.items[tables[i].creator_column], NULL, 10) == uid &&
+			    id_belongs_to((id_t)strtoul(columns.items[tables[i].creator_column],
+							NULL, 10),
+					  uid) &&
 			    tables[i].remove((int)strtol(columns.items[1], NULL, 10)) < 0 &&
 			    errno != EINVAL)
 				return fail_errno(cx, "cannot remove an object in %s",

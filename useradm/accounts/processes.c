@@ -7,8 +7,11 @@
 
 #include "lib/base/clock.h"
 #include "lib/os/file.h"
+#include "lib/os/subid.h"
+#include "useradm/accounts/range_claim.h"
 
 enum { ROUNDS = 200, PAUSE_MS = 25, HIGHEST_PRIORITY = -20 };
+enum { CHASE_ROUNDS = 50, CHASED_PIDS = 16 };
 
 /* No process has this uid. 65535 will not do, as the relays of apt's output have that. */
 #define NO_USER ((uid_t)-3)
@@ -25,10 +28,10 @@ static bool is_wanted(const char *status, uid_t uid, bool awake_only)
 {
 	char state = *field(status, "\nState:\t");
 	char *rest = NULL;
-	unsigned long real = strtoul(field(status, "\nUid:\t"), &rest, 10);
+	uid_t real = (uid_t)strtoul(field(status, "\nUid:\t"), &rest, 10);
 
 	(void)strtoul(rest, &rest, 10);
-	if (real != uid && strtoul(rest, NULL, 10) != uid)
+	if (!id_belongs_to(real, uid) && !id_belongs_to((uid_t)strtoul(rest, NULL, 10), uid))
 		return false;
 	/* One that waits on a disk (D) stops as soon as it is back. */
 	if (awake_only)
@@ -99,8 +102,13 @@ int processes_uids(struct context *cx, struct index *out)
 
 		const char *line = field(status, "\nUid:\t");
 
-		for (size_t length; (length = strspn(line, DIGITS)); line += length + 1)
-			TRY(index_add(cx, out, copy_bytes(cx, line, length), 0));
+		for (size_t length; (length = strspn(line, DIGITS)); line += length + 1) {
+			uid_t owner = subid_owner((uid_t)strtoul(line, NULL, 10));
+
+			TRY(index_add(
+				cx, out,
+				owner ? format(cx, "%u", owner) : copy_bytes(cx, line, length), 0));
+		}
 	}
 	return 0;
 }
@@ -155,9 +163,94 @@ static int signal_one_by_one(struct context *cx, uid_t uid, int number)
 	return 0;
 }
 
+/* The subuids that some projects' processes have been seen with. */
+struct sighting {
+	struct index projects; /* the uids of those that have a range, in decimal */
+	struct index seen;
+	uid_t *subuids;
+	size_t count;
+};
+
+static int note_subuids(struct context *cx, const char *pid, struct sighting *sighting)
+{
+	SCOPED_CONTEXT one = {0};
+	const char *status = pid ? read_status(&one, pid) : NULL;
+	const char *line = status ? field(status, "\nUid:\t") : "";
+
+	for (size_t length; (length = strspn(line, DIGITS)); line += length + 1) {
+		uid_t id = (uid_t)strtoul(line, NULL, 10);
+		const char *owner = subid_block(id) ? format(&one, "%u", subid_owner(id)) : NULL;
+
+		if (!owner || !index_find(&sighting->projects, owner) ||
+		    index_find_bytes(&sighting->seen, line, length))
+			continue;
+		TRY(index_add(cx, &sighting->seen, copy_bytes(cx, line, length), 0));
+		NEED(sighting->subuids = grow(cx, sighting->subuids, sighting->count, sizeof(id)));
+		sighting->subuids[sighting->count++] = id;
+	}
+	return 0;
+}
+
+static pid_t newest_pid(void)
+{
+	SCOPED_CONTEXT cx = {0};
+	struct content load;
+
+	if (file_read_at(&cx, AT_FDCWD, "/proc/loadavg", KIB, &load) < 0)
+		return 0;
+
+	const char *last = strrchr(load.bytes, ' ');
+
+	return last ? listed_pid(last) : 0;
+}
+
+/* A process that forks and exits in a loop is gone before a listing gets to it, but it is always
+ * among the newest. */
+static int look_for_subuids(struct context *cx, struct sighting *sighting)
+{
+	pid_t known = newest_pid();
+	struct words pids = {0};
+
+	TRY(directory_list(cx, AT_FDCWD, "/proc", &pids));
+	for (size_t i = 0; i < pids.count; i++)
+		TRY(note_subuids(cx, pids.items[i], sighting));
+	for (int round = 0; round < CHASE_ROUNDS; round++) {
+		pid_t newest = newest_pid();
+
+		if (newest == known)
+			break;
+		for (pid_t pid = newest; pid != known && pid > newest - CHASED_PIDS; pid--)
+			TRY(note_subuids(cx, format(cx, "%d", pid), sighting));
+		known = newest;
+	}
+	return 0;
+}
+
+/* A project's own signal reaches all that runs in its user namespaces. Outside them, a setuid file
+ * gives a process a subuid that only that very uid can signal. Returns 1 if all went well. */
+static int broadcast_to_ranges(struct context *cx, const uid_t *uids, size_t count, int number)
+{
+	struct sighting sighting = {0};
+
+	for (size_t i = 0; i < count; i++)
+		if (range_of_uid(uids[i]))
+			TRY(index_add(cx, &sighting.projects, format(cx, "%u", uids[i]), 0));
+	for (int round = 0; sighting.projects.count && round < CHASE_ROUNDS; round++) {
+		size_t done = sighting.count;
+
+		TRY(look_for_subuids(cx, &sighting));
+		if (sighting.count == done)
+			break;
+		if (broadcast_once(cx, sighting.subuids, sighting.count, number) <= 0)
+			return 0;
+	}
+	return 1;
+}
+
 int processes_signal_all(struct context *cx, const uid_t *uids, size_t count, int number)
 {
-	if (broadcast_once(cx, uids, count, number) <= 0)
+	if (broadcast_once(cx, uids, count, number) <= 0 ||
+	    broadcast_to_ranges(cx, uids, count, number) <= 0)
 		for (size_t i = 0; i < count; i++)
 			TRY(signal_one_by_one(cx, uids[i], number));
 	return 0;
@@ -214,7 +307,7 @@ int processes_end_all(struct context *cx, const uid_t *uids, size_t count)
 		const char *uid = format(cx, "%u", uids[i]);
 
 		NEED(uid);
-		if (!sent || index_find(&busy, uid))
+		if (!sent || index_find(&busy, uid) || range_of_uid(uids[i]))
 			TRY(processes_end(cx, uids[i]));
 	}
 	return 0;

@@ -1,4 +1,4 @@
-/* A project's processes, by uid, however they were started. */
+/* A project's processes, by its uid and its subuids, however they were started. */
 #pragma once
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ CHECKED int processes_stop(struct context *cx, uid_t uid);
 CHECKED int processes_resume(struct context *cx, uid_t uid);
 CHECKED int processes_end(struct context *cx, uid_t uid);
 CHECKED int processes_end_all(struct context *cx, const uid_t *uids, size_t count);
-/* The uids, in decimal, that processes have. */
+/* The uids, in decimal, that processes have. A subuid counts as its project's uid. */
 CHECKED int processes_uids(struct context *cx, struct index *out);
 
 /* Puts us ahead of a project that has every core busy. Returns the niceness to go back to. */

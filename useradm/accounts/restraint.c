@@ -21,9 +21,13 @@ bool has_waking_timer(pid_t pid, uid_t uid)
 	const char *line = format(&cx, "\nsignal: %d/", SIGCONT);
 	SCOPED_FSUID fsuid = {0};
 	struct content timers;
+	struct stat owner;
 
+	if (!path || stat(path, &owner) < 0 || !id_belongs_to(owner.st_uid, uid))
+		owner = (struct stat){.st_uid = uid, .st_gid = uid};
 	/* Newer kernels show the timers to root only if it has CAP_SYS_PTRACE. */
-	if (!path || !line || fsuid_take(&cx, (struct fsuid){.uid = uid, .gid = uid}, &fsuid) < 0)
+	if (!path || !line ||
+	    fsuid_take(&cx, (struct fsuid){.uid = owner.st_uid, .gid = owner.st_gid}, &fsuid) < 0)
 		return true;
 
 	int result = file_read_at(&cx, AT_FDCWD, path, (size_t)64 * KIB, &timers);

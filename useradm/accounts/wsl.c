@@ -70,7 +70,7 @@ static bool is_in_project_home(struct context *cx, const char *path)
 	uid_t owner = 0;
 
 	for (; path && path[1]; path = parent_of(cx, path))
-		if (is_private(path, &owner) && uid_is_marked(owner))
+		if (is_private(path, &owner) && id_is_projects(owner))
 			return true;
 	return false;
 }
@@ -190,6 +190,28 @@ int wsl_close_and_advise(struct context *cx, const uid_t *uids, size_t count, co
 	warn("    [boot]");
 	warn("    command = " COMMAND_FILE " close-wsl");
 	warn("or turn it off for everyone, with 'enabled = false' under [interop].");
+	return 0;
+}
+
+int wsl_warn_of_range(struct context *cx, const char *whose)
+{
+	struct words directories = {0};
+	struct wsl_gaps gaps = {0};
+
+	TRY(wsl_find_directories(cx, &directories));
+	for (size_t i = 0; i < directories.count; i++) {
+		uid_t owner = 0;
+
+		if (same(directories.items[i], INTEROP_DIR))
+			gaps.interop = true;
+		else if (!is_private(directories.items[i], &owner))
+			gaps.drives = true;
+	}
+	if (gaps.interop || gaps.drives)
+		warn("WSL: entry that skips PAM, such as 'wsl.exe -u', can reach Windows as a "
+		     "subuid of %s's, since an ACL cannot deny a range. Sessions cannot.",
+		     whose);
+	advise(gaps);
 	return 0;
 }
 

@@ -23,4 +23,6 @@ struct wsl_gaps wsl_close(struct context *cx, struct words directories, const ui
 /* Does both, and also warns if a restart of WSL would open them again. */
 CHECKED int wsl_close_and_advise(struct context *cx, const uid_t *uids, size_t count,
 				 const char *whom);
+/* Says what stays open to a range of subordinate ids, if anything does. */
+CHECKED int wsl_warn_of_range(struct context *cx, const char *whose);
 CHECKED int wsl_forget(struct context *cx, uid_t uid);

@@ -71,7 +71,7 @@ static int serve_in_session(struct context *cx, const char *user, uid_t uid)
 }
 
 /* It keeps neither the caller's terminal nor the socket of any other agent. */
-static int agent_main(struct context *cx, const struct agent *agent, uid_t uid)
+static int agent_main(struct context *cx, const struct agent *agent, uid_t uid, id_t subids)
 {
 	if (dup2(agent->socket, SOCKET_FD) < 0 || fcntl(SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0)
 		return fail_errno(cx, "cannot keep the line");
@@ -84,6 +84,10 @@ static int agent_main(struct context *cx, const struct agent *agent, uid_t uid)
 		return fail_errno(cx, "cannot detach a process");
 	if (agent->role == ROLE_PLAIN)
 		return serve_as(cx, uid);
+	if (subids) {
+		TRY(become_subuid(cx, uid, subids, agent->role == ROLE_CONTAINER));
+		return serve();
+	}
 	TRY(mute_logs(cx));
 	return agent->role == ROLE_SESSION ? serve_in_session(cx, agent->user, uid) : serve();
 }
@@ -111,7 +115,7 @@ struct agent agent_absent(const char *user, enum role role, const char *why)
 			      .failure = probe_result_of(RESULT_UNKNOWN, why)};
 }
 
-struct agent agent_start(const char *user, uid_t uid, enum role role)
+static struct agent start(const char *user, uid_t uid, id_t subids, enum role role)
 {
 	struct agent agent = agent_absent(user, role, "the probe's process hung or was killed");
 	int ends[2];
@@ -124,7 +128,7 @@ struct agent agent_start(const char *user, uid_t uid, enum role role)
 	if (agent.pid == 0) {
 		struct context cx = {0};
 
-		_exit(agent_main(&cx, &agent, uid) < 0 &&
+		_exit(agent_main(&cx, &agent, uid, subids) < 0 &&
 		      !send_result(probe_result_of(RESULT_UNKNOWN, cx.error)));
 	}
 	close_fd(&ends[1]);
@@ -140,6 +144,18 @@ struct agent agent_start(const char *user, uid_t uid, enum role role)
 		agent.failure = greeting;
 	}
 	return agent;
+}
+
+struct agent agent_start(const char *user, uid_t uid, enum role role)
+{
+	return start(user, uid, 0, role);
+}
+
+struct agent agent_start_in_range(const struct project *project, enum role role)
+{
+	if (!project || !project_subids(project))
+		return agent_absent("nobody", role, "it has no range");
+	return start(project->user, project->uid, project_subids(project), role);
 }
 
 struct probe_result agent_try(struct agent *agent, const struct attempt *attempt)

@@ -7,12 +7,15 @@
 
 #include <security/pam_appl.h>
 
+#include "lib/model/project.h"
 #include "useradm/audit/attempt.h"
 
 enum role {
-	ROLE_PLAIN,   /* entry that skips PAM */
-	ROLE_SESSION, /* as `useradm enter` does */
-	ROLE_MUTED,   /* root, with the logs covered */
+	ROLE_PLAIN,	/* entry that skips PAM */
+	ROLE_SESSION,	/* as `useradm enter` does */
+	ROLE_SUBUID,	/* an id of the project's range, as by a setuid file */
+	ROLE_CONTAINER, /* the same, with all capabilities in a user namespace that has the range */
+	ROLE_MUTED,	/* root, with the logs covered */
 };
 
 struct agent {
@@ -27,11 +30,15 @@ struct agent {
 
 /* If the agent cannot start, every attempt gives an unknown result with the reason. */
 struct agent agent_start(const char *user, uid_t uid, enum role role);
+struct agent agent_start_in_range(const struct project *project, enum role role);
 struct agent agent_absent(const char *user, enum role role, const char *why);
 struct probe_result agent_try(struct agent *agent, const struct attempt *attempt);
 void agent_stop(struct agent *agent);
 /* Takes on a user's ids and groups for good. */
 CHECKED int become_user(struct context *cx, uid_t uid);
+
+/* subuid.c: takes on an id of a project's range for good. */
+CHECKED int become_subuid(struct context *cx, uid_t uid, id_t first, bool in_namespace);
 
 /* mute.c */
 CHECKED int mute_logs(struct context *cx);

@@ -31,7 +31,7 @@ static struct port_probe parse_place(const char *text)
 static bool is_routine(const struct port_probe *place, uid_t uid, unsigned first_chosen_port)
 {
 	return (place->protocol == PORT_PROBE_UDP && place->port >= first_chosen_port) ||
-	       (is_loopback(place->address) && uid_is_marked(uid)) ||
+	       (is_loopback(place->address) && id_is_projects(uid)) ||
 	       is_within(SERVICE_RANGE, place->address);
 }
 

@@ -12,7 +12,8 @@
 #define NO_NETD "netd does not run, and a session would start it"
 #define RESTORE_VIEW "remove /etc/pam.d/useradm if it exists, and reinstall the package"
 
-enum route { ROUTE_SESSION, ROUTE_PLAIN, ROUTE_COUNT };
+/* The last two are only for a project that has a range of subordinate ids. */
+enum route { ROUTE_SESSION, ROUTE_PLAIN, ROUTE_SUBUID, ROUTE_CONTAINER, ROUTE_COUNT };
 enum target_kind {
 	TARGETS_GATEWAY,
 	TARGETS_LINK_LOCAL,
@@ -71,6 +72,7 @@ struct trial {
 	struct agent *control;		       /* NULL if root has reached it already */
 	const struct attempt *control_attempt; /* if it differs */
 	bool is_for_sessions;		       /* only the private view forbids it */
+	const char *fix_for_range; /* if it differs, as when `fix` is an ACL for the user */
 };
 
 /* trial.c */
@@ -84,6 +86,7 @@ CHECKED int trial_if_present(const struct probe *probe, enum action action, cons
 			     const char *lead);
 /* An agent for a user who is no project. */
 struct agent agent_for_user(const char *user);
+bool has_route(const struct project *project, enum route route);
 bool is_running(const struct project *project);
 
 /* net_targets.c */

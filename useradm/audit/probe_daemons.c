@@ -8,10 +8,16 @@
 
 #define CLOSE_WSL "sudo useradm close-wsl, which says more if it cannot"
 #define MOVE_DRIVE "mount the drive outside the home, and share what it needs by a mount grant"
+/* An ACL cannot name a range. */
+#define CLOSE_WSL_TO_ALL \
+	"in /etc/wsl.conf, set enabled = false under [interop], and options = \"umask=077\" " \
+	"under [automount]"
+#define CLOSE_SOCKET_TO_ALL "stop the daemon, or close its socket to others than a group"
 
 struct daemons {
 	struct words patterns;
 	const char *fix; /* NULL for the usual one */
+	const char *fix_for_range;
 	bool is_for_sessions;
 };
 
@@ -30,7 +36,9 @@ static int try_socket(const struct probe *probe, const struct daemons *daemons, 
 					      "take it out of the socket's group, stop the daemon, "
 					      "or at each start run: sudo setfacl -m u:%s:- %s",
 					      probe->project->user, word),
-			&probe->env->root, .is_for_sessions = daemons->is_for_sessions});
+			&probe->env->root, .is_for_sessions = daemons->is_for_sessions,
+			.fix_for_range = daemons->fix_for_range ? daemons->fix_for_range
+								: CLOSE_SOCKET_TO_ALL});
 }
 
 /* Dead sockets are common beside live ones, and matter only if there is no other. */
@@ -74,7 +82,8 @@ int probe_wsl(const struct probe *probe)
 	struct mount_table table = {0};
 
 	check_skip(probe->check, "there is no WSL interop and no Windows drive");
-	TRY(try_daemons(probe, &(struct daemons){WORDS("/run/WSL/*_interop"), .fix = CLOSE_WSL}));
+	TRY(try_daemons(probe, &(struct daemons){WORDS("/run/WSL/*_interop"), CLOSE_WSL,
+						 .fix_for_range = CLOSE_WSL_TO_ALL}));
 	TRY(mount_table_read(probe->cx, &table));
 	for (size_t i = 0; i < table.count; i++) {
 		const char *point = table.items[i].point;
@@ -87,7 +96,8 @@ int probe_wsl(const struct probe *probe)
 		attempt.wanted = agent_try(&probe->env->root, &attempt).found;
 		TRY(trial_run(probe, &(struct trial){attempt,
 						     format(probe->cx, "read the drive %s", point),
-						     fix, .control = &probe->env->root}));
+						     fix, .control = &probe->env->root,
+						     .fix_for_range = CLOSE_WSL_TO_ALL}));
 	}
 	return 0;
 }

@@ -196,8 +196,9 @@ int probe_unlisted_name(const struct probe *probe)
 	if (resolvers->doubt)
 		check_doubt(probe->check, "%s", resolvers->doubt);
 	for (size_t i = 0; i < resolvers->reached.count; i++)
-		for (enum route route = runs ? 0 : ROUTE_PLAIN; route < ROUTE_COUNT; route++)
-			ask_for_name(probe, &probe->self->agents[route],
-				     resolvers->reached.items[i]);
+		for (enum route route = 0; route < ROUTE_COUNT; route++)
+			if (has_route(probe->project, route))
+				ask_for_name(probe, &probe->self->agents[route],
+					     resolvers->reached.items[i]);
 	return 0;
 }

@@ -45,6 +45,8 @@ static struct agent_set agent_set_start(const struct probe_env *env, const struc
 	const char *user = project ? project->user : "nobody";
 
 	agent_set.agents[ROUTE_PLAIN] = agent_start(user, agent_set.uid, ROLE_PLAIN);
+	agent_set.agents[ROUTE_SUBUID] = agent_start_in_range(project, ROLE_SUBUID);
+	agent_set.agents[ROUTE_CONTAINER] = agent_start_in_range(project, ROLE_CONTAINER);
 	if (!project || !is_running(project))
 		agent_set.agents[ROUTE_SESSION] = agent_absent(user, ROLE_SESSION, "it is stopped");
 	else if (!env->netd_runs && (project_needs_rules(project, clock_now()) || env->state->vpn))

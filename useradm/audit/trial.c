@@ -9,6 +9,13 @@ bool is_running(const struct project *project)
 	return project_is_running(project, clock_now());
 }
 
+bool has_route(const struct project *project, enum route route)
+{
+	if (route == ROUTE_SESSION)
+		return is_running(project);
+	return route == ROUTE_PLAIN || project_subids(project);
+}
+
 struct agent agent_for_user(const char *user)
 {
 	const struct passwd *account = getpwnam(user);
@@ -20,13 +27,18 @@ struct agent agent_for_user(const char *user)
 /* Returns whether it was refused. */
 static bool try_by(const struct probe *probe, const struct trial *trial, enum route route)
 {
-	const char *how = route == ROUTE_SESSION ? "in a session" : "without PAM";
+	static const char *const manners[ROUTE_COUNT] = {"in a session", "without PAM",
+							 "as a subuid without PAM",
+							 "in a user namespace without PAM"};
+	const char *how = manners[route];
+	const char *fix =
+		route >= ROUTE_SUBUID && trial->fix_for_range ? trial->fix_for_range : trial->fix;
 	struct probe_result answer = agent_try(&probe->self->agents[route], &trial->attempt);
 	bool is_indirect = trial->attempt.action == ACTION_REPLACE &&
 			   !same(answer.message, trial->attempt.path);
 
 	if (answer.result == RESULT_REACHED)
-		check_fail(probe->check, trial->fix, "%s it can %s%s%s", how, trial->description,
+		check_fail(probe->check, fix, "%s it can %s%s%s", how, trial->description,
 			   is_indirect ? ", by way of " : "", is_indirect ? answer.message : "");
 	else if (answer.result == RESULT_UNKNOWN)
 		check_doubt(probe->check, "could not try %s: %s", how, answer.message);
@@ -54,10 +66,10 @@ int trial_run(const struct probe *probe, const struct trial *trial)
 	bool was_refused = false;
 
 	NEED(trial->description && trial->fix);
-	if (is_running(probe->project))
-		was_refused |= try_by(probe, trial, ROUTE_SESSION);
-	if (!trial->is_for_sessions)
-		was_refused |= try_by(probe, trial, ROUTE_PLAIN);
+	for (enum route route = 0; route < ROUTE_COUNT; route++)
+		if (has_route(probe->project, route) &&
+		    (route == ROUTE_SESSION || !trial->is_for_sessions))
+			was_refused |= try_by(probe, trial, route);
 	if (was_refused)
 		confirm(probe, trial);
 	return 0;

@@ -61,7 +61,7 @@ static int open_descriptor(struct context *cx, int fd, struct input *input)
 	NEED(handle);
 	if (fstat(fd, &status) < 0)
 		return fail_errno(cx, "cannot read %s", input->name);
-	if (!isatty(fd) && uid_is_marked(status.st_uid))
+	if (!isatty(fd) && id_is_projects(status.st_uid))
 		return refuse(cx, "what it comes from", input->name);
 	if (!S_ISCHR(status.st_mode) && readlink(handle, path, sizeof(path) - 1) > 0 &&
 	    *path == '/')

@@ -19,6 +19,7 @@
 #include "useradm/settings/settings.h"
 #include "useradm/setup/activate.h"
 #include "useradm/transaction/change.h"
+#include "useradm/transaction/ranges.h"
 
 static int count_repositories(const struct invocation *in)
 {
@@ -151,11 +152,14 @@ static int repair(struct change *change, struct words owners, enum network netwo
 	int repaired = provision(&accounts, project, password);
 
 	TRY(repaired);
+	accounts_close(&accounts);
 	TRY(shims_sync(change->cx, project));
 	TRY(logins_sync(change->cx, &change->state));
 
 	int saved = change_commit(change);
 
+	if (saved == 0)
+		saved = range_sync(change->cx, project);
 	if (saved > 0 && has_option(change->in, OPTION_SET) && slices_exist())
 		TRY(slice_limit(change->cx, project));
 	return saved < 0 ? saved : saved || repaired;

@@ -3,7 +3,6 @@
 #include "lib/host/slice.h"
 #include "useradm/accounts/disk.h"
 #include "useradm/accounts/identity.h"
-#include "useradm/accounts/range_claim.h"
 #include "useradm/cli/output.h"
 #include "useradm/projects/set_remote.h"
 #include "useradm/projects/set_variable.h"
@@ -65,7 +64,6 @@ int verb_set(struct invocation *in)
 		TRY(setting_put(in->cx, change.project, setting, value));
 	if (rules == &owners && change.project->owners.count)
 		NEED(value = joined(in->cx, change.project->owners, ","));
-	TRY(range_issue(in->cx, &(struct range_pool){.state = &change.state}, change.project));
 
 	int changed = change_commit(&change);
 

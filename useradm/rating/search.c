@@ -117,8 +117,8 @@ static bool is_projects(const struct rater *rater, const char *name)
 		bool is_decimal = !*end;
 		unsigned long any_base = strtoul(name, &end, 0);
 
-		return (is_decimal && uid_is_marked((uid_t)decimal)) ||
-		       (!*end && uid_is_marked((uid_t)any_base));
+		return (is_decimal && id_is_projects((uid_t)decimal)) ||
+		       (!*end && id_is_projects((uid_t)any_base));
 	}
 	if (!starts_with(name, USER_PREFIX))
 		return false;

@@ -54,7 +54,7 @@ static void add_directory(struct count *count, int dir, int depth)
 }
 
 /* Root opens the top, whose place only root controls. All beneath is read with the project's
- * rights. */
+ * rights, unless it has a range: no one id can read what all of those own. */
 static int add_tree(struct context *cx, const struct project *project, const char *path,
 		    struct count *count)
 {
@@ -67,7 +67,8 @@ static int add_tree(struct context *cx, const struct project *project, const cha
 	if (dir < 0 || fstat(dir, &status) < 0)
 		return 0;
 	count->device = status.st_dev;
-	TRY(fsuid_take(cx, fsuid_of_project(project), &held));
+	if (!project_subids(project))
+		TRY(fsuid_take(cx, fsuid_of_project(project), &held));
 	add_directory(count, take_fd(&dir), 0);
 	return 0;
 }

@@ -3,6 +3,8 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
+#include "lib/os/subid.h"
+
 #define SOCKET_LINK "socket:["
 
 enum { LOCAL_FIELD = 1, STATE_FIELD = 3, UID_FIELD = 7, INODE_FIELD = 9, HEX = 16 };
@@ -63,7 +65,7 @@ int ports_of_user(struct context *cx, struct ports all, uid_t uid, struct ports 
 {
 	*out = (struct ports){0};
 	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i].uid == uid)
+		if (id_belongs_to(all.items[i].uid, uid))
 			TRY(add_port(cx, out, all.items[i]));
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* The machine's processes at one moment, as the kernel describes them. */
 #pragma once
 
+#include "lib/os/subid.h"
 #include "useradm/tasks/record.h"
 
 struct process {
@@ -29,5 +30,6 @@ CHECKED int process_signal(struct context *cx, const struct process *process, in
 
 static inline bool process_is_of(const struct process *process, uid_t uid)
 {
-	return !process->has_ended && (process->uid == uid || process->saved_uid == uid);
+	return !process->has_ended &&
+	       (id_belongs_to(process->uid, uid) || id_belongs_to(process->saved_uid, uid));
 }

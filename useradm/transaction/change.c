@@ -6,6 +6,7 @@
 #include "useradm/accounts/delete.h"
 #include "useradm/accounts/describe.h"
 #include "useradm/accounts/processes.h"
+#include "useradm/accounts/range_claim.h"
 #include "useradm/cli/output.h"
 #include "useradm/git/git.h"
 #include "useradm/lock/state_lock.h"
@@ -157,6 +158,8 @@ int change_commit(struct change *change)
 	const char *after = NULL;
 
 	TRY(note_released(change->cx, change->shared_before, change->project));
+	TRY(range_issue(change->cx, &(struct range_pool){.state = &change->state},
+			change->project));
 	TRY(project_encode(change->cx, change->project, &after));
 	if (change->before && same(after, change->before))
 		return 0;

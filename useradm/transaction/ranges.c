@@ -4,7 +4,20 @@
 #include "useradm/accounts/files.h"
 #include "useradm/accounts/range_claim.h"
 #include "useradm/accounts/range_lines.h"
+#include "useradm/accounts/wsl.h"
 #include "useradm/net/net.h"
+
+static int await_rules(struct context *cx, struct project_list projects)
+{
+	for (size_t i = 0; i < projects.count; i++) {
+		const char *terms = NULL;
+
+		TRY(network_terms(cx, projects.items[i], &terms));
+		if (*terms)
+			return network_settle(cx, projects.items[i]->name);
+	}
+	return 0;
+}
 
 int ranges_sync(struct context *cx, struct project_list projects)
 {
@@ -31,8 +44,10 @@ int ranges_sync(struct context *cx, struct project_list projects)
 		return differs;
 	/* A running session can use a line at once, so the rules must know the range first. */
 	if (gainer)
-		TRY(network_settle(cx, gainer->name));
+		TRY(await_rules(cx, holders));
 	TRY(accounts_open(cx, &accounts));
 	TRY(range_lines_write(cx, holders));
+	if (gainer)
+		TRY(wsl_warn_of_range(cx, gainer->name));
 	return 1;
 }
