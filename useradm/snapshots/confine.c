@@ -30,7 +30,9 @@
 #include "lib/os/tree.h"
 #include "lib/os/vsock.h"
 #include "lib/store/state.h"
+#include "useradm/accounts/range_claim.h"
 #include "useradm/cli/output.h"
+#include "useradm/util/id_map.h"
 
 /* Any directory that is sure to exist, and holds nothing that we show. */
 #define NEW_ROOT CONFIG_DIR
@@ -168,8 +170,9 @@ static int build_view(struct context *cx, const struct view *view)
 	return view->role == ROLE_PROJECT ? show_project(cx, view) : 0;
 }
 
-/* A user namespace that maps the project alone. No process of the project can trace what runs in
- * it, and there a capability reaches only the project's files. Returns 0 if none can be made. */
+/* A user namespace that maps the project and its range alone. No process of the project can trace
+ * what runs in it, and there a capability reaches only the project's files. Returns 0 if none can
+ * be made. */
 static int enter_user_namespace(struct context *cx, const struct view *view)
 {
 	int parent = view->parent;
@@ -185,40 +188,34 @@ static int enter_user_namespace(struct context *cx, const struct view *view)
 	return 1;
 }
 
-static int map_project(struct context *cx, int child, pid_t pid, uid_t uid)
+static int map_project(struct context *cx, int child, pid_t pid, const struct project *project)
 {
-	static const char *const maps[] = {"uid_map", "gid_map"};
-	const char *line = format(cx, "%u %u 1\n", uid, uid);
+	const char *ids = id_map_of_project(cx, project->uid, range_of_uid(project->uid));
 	char byte = 0;
 
-	NEED(line);
 	if (TEMP_FAILURE_RETRY(read(child, &byte, 1)) != 1)
 		return 0;
-	for (size_t i = 0; i < COUNT(maps); i++) {
-		const char *path = format(cx, "/proc/%d/%s", pid, maps[i]);
-
-		NEED(path);
-
-		SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC);
-
-		if (fd < 0)
-			return fail_errno(cx, "cannot open %s", path);
-		TRY(file_write_all(cx, fd, path, content_of(line)));
-	}
+	TRY(id_maps_write(cx, pid, ids, ids));
 	return send(child, &byte, 1, MSG_NOSIGNAL) == 1 ? 0 : fail_errno(cx, "cannot wake a child");
 }
 
-/* So that a file or directory with mode 0000 is saved and restored like any other. */
+/* So that a file or directory with mode 0000, or a subuid's, is saved and restored like any other.
+ */
 static bool keep_only_access_to_files(void)
 {
-	const uint32_t bit = 1U << CAP_DAC_OVERRIDE;
+	const uint32_t bits =
+		1U << CAP_DAC_OVERRIDE | 1U << CAP_CHOWN | 1U << CAP_FOWNER | 1U << CAP_FSETID;
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{bit, bit, bit}};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{bits, bits, bits}};
 
 	/* Without this bit, access() would not count the capability, and git calls that. */
-	return prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 &&
-	       syscall(SYS_capset, &header, sets) == 0 &&
-	       prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_DAC_OVERRIDE, 0, 0) == 0;
+	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) < 0 ||
+	    syscall(SYS_capset, &header, sets) < 0)
+		return false;
+	for (unsigned each = 0; bits >> each; each++)
+		if (bits >> each & 1 && prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, each, 0, 0) < 0)
+			return false;
+	return true;
 }
 
 /* A limit that is lower already stays. */
@@ -381,7 +378,7 @@ static int start(const struct view *view, struct job *job, int socket, pid_t *ou
 
 	TRY(job_start(cx, job, out));
 	close_fd(&theirs);
-	if (map_project(cx, ours, *out, view->store->project->uid) == 0)
+	if (map_project(cx, ours, *out, view->store->project) == 0)
 		return 0;
 	(void)kill(*out, SIGKILL);
 	TRY(job_wait(cx, *out));

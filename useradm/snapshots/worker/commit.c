@@ -161,6 +161,7 @@ static int add_descriptions(struct draft *draft, const struct history *history)
 	struct context *cx = draft->cx;
 
 	TRY(add_blob(draft, "layout", layout_format(cx, &draft->scan->listing)));
+	TRY(add_blob(draft, "owners", owners_format(cx, &draft->scan->listing)));
 	if (draft->scan->damage)
 		return add_blob(draft, "damage", content_of(draft->scan->damage));
 	TRY(add_blob(draft, "refs", as_lines(cx, history->refs)));

@@ -219,7 +219,8 @@ static void delete_caches(struct context *cx, const char *directory)
 	}
 }
 
-/* We can read what the project has closed to itself, and its own git cannot. */
+/* We can read what the project has closed to itself or given to a subuid, and its own git cannot.
+ */
 static int open_to_owner(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)place;
@@ -228,8 +229,9 @@ static int open_to_owner(const char *path, const struct stat *status, int type, 
 
 	mode_t needed = S_ISDIR(status->st_mode) ? S_IRWXU : S_IRUSR;
 
-	if ((status->st_mode & needed) != needed &&
-	    chmod(path, (status->st_mode & 07777) | needed) < 0)
+	if ((stamp_of(status).subuid && lchown(path, getuid(), getgid()) < 0) ||
+	    ((status->st_mode & needed) != needed &&
+	     chmod(path, (status->st_mode & 07777) | needed) < 0))
 		note("%s stays closed: %s", path, strerror(errno));
 	return 0;
 }

@@ -29,6 +29,42 @@ struct content layout_format(struct context *cx, const struct listing *listing)
 	return (struct content){text_end(&text), text.length};
 }
 
+struct content owners_format(struct context *cx, const struct listing *listing)
+{
+	struct text text = {.cx = cx};
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+
+		if (!is_saved(entry) || (!entry->stamp.subuid && !entry->stamp.subgid))
+			continue;
+		text_format(&text, "%u %u %s", entry->stamp.subuid, entry->stamp.subgid,
+			    path_of(listing, entry));
+		text_bytes(&text, "", 1);
+	}
+	return (struct content){text_end(&text), text.length};
+}
+
+/* The project wrote it, but the step that restores can give a file to no ids but the project's. */
+static int owners_load(struct context *cx, const char *commit, struct listing *listing)
+{
+	struct content owners;
+
+	TRY(git_stored(cx, commit, "owners", &owners));
+	for (size_t at = 0; at < owners.length; at += strlen(owners.bytes + at) + 1) {
+		char *rest = NULL;
+		uint32_t subuid = (uint32_t)strtoul(owners.bytes + at, &rest, 10);
+		uint32_t subgid = (uint32_t)strtoul(rest, &rest, 10);
+		struct entry *entry = *rest == ' ' ? listing_find(listing, rest + 1) : NULL;
+
+		if (!entry)
+			return fail(cx, EINVAL, "the snapshot's list of owners is malformed");
+		entry->stamp.subuid = subuid;
+		entry->stamp.subgid = subgid;
+	}
+	return 0;
+}
+
 static bool needs_escape(const char *at)
 {
 	unsigned char byte = (unsigned char)*at;
@@ -109,5 +145,6 @@ int layout_load(struct context *cx, const char *commit, struct listing *out)
 		}
 		TRY(listing_add(cx, out, path, entry));
 	}
-	return listing_index(cx, out);
+	TRY(listing_index(cx, out));
+	return owners_load(cx, commit, out);
 }

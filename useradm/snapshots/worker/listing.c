@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "lib/os/subid.h"
 #include "useradm/snapshots/worker/parallel.h"
 
 enum { MILLISECOND = 1000 * 1000, SECOND = 1000 * MILLISECOND };
@@ -26,8 +27,13 @@ static int64_t nanoseconds(struct timespec time)
 
 struct stamp stamp_of(const struct stat *status)
 {
-	return (struct stamp){status->st_ino, status->st_size, nanoseconds(status->st_mtim),
-			      nanoseconds(status->st_ctim), status->st_mode};
+	return (struct stamp){status->st_ino,
+			      status->st_size,
+			      nanoseconds(status->st_mtim),
+			      nanoseconds(status->st_ctim),
+			      status->st_mode,
+			      subid_block(status->st_uid) ? status->st_uid : 0,
+			      subid_block(status->st_gid) ? status->st_gid : 0};
 }
 
 /* Files get their times from the coarse clock. Some file systems round to two seconds. */
@@ -101,7 +107,8 @@ static bool entry_holds(const char *path, const struct entry *entry, struct stam
 	if (!entry->is_unsteady && stamps_equal(now, entry->stamp))
 		return true;
 	/* Even `git status` changes the times of .git, by a lock file that comes and goes. */
-	return is_directory(entry) && now.mode == entry->stamp.mode && has_same_names(path, entry);
+	return is_directory(entry) && now.mode == entry->stamp.mode &&
+	       owners_equal(now, entry->stamp) && has_same_names(path, entry);
 }
 
 /* Most of the cost is the kernel's walk along each path, so the last directory is kept open. */

@@ -26,6 +26,8 @@ struct stamp {
 	int64_t modified; /* in nanoseconds */
 	int64_t changed;
 	uint64_t mode;
+	uint32_t subuid; /* these two are 0 for the project's own id */
+	uint32_t subgid;
 };
 
 struct entry {
@@ -83,6 +85,11 @@ static inline bool stamps_equal(struct stamp a, struct stamp b)
 	return memcmp(&a, &b, sizeof(a)) == 0;
 }
 
+static inline bool owners_equal(struct stamp a, struct stamp b)
+{
+	return a.subuid == b.subuid && a.subgid == b.subgid;
+}
+
 void digest_names(struct words names, struct entry *directory);
 
 CHECKED int listing_add(struct context *cx, struct listing *listing, const char *path,
@@ -101,7 +108,9 @@ CHECKED int cache_write(struct context *cx, const char *commit, const struct lis
 
 /* layout.c: a listing as a snapshot holds it. */
 struct content layout_format(struct context *cx, const struct listing *listing);
-/* With ids, and indexed. */
+/* The entries that belong to ids of the project's range. */
+struct content owners_format(struct context *cx, const struct listing *listing);
+/* With ids and owners, and indexed. */
 CHECKED int layout_load(struct context *cx, const char *commit, struct listing *out);
 /* Adds the name of a path's blob in the snapshot's tree. */
 void layout_add_name(struct text *text, const char *path);

@@ -192,6 +192,19 @@ static int fetch_blob(struct restore *restore, const char *id, int fd, char link
 	return result;
 }
 
+/* Before the mode is set, since a change of owner clears the setuid bit. */
+static bool set_owner(int parent, const char *name, const struct entry *entry)
+{
+	struct stamp wanted = entry->stamp;
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	return owners_equal(stamp_of(&status), wanted) ||
+	       fchownat(parent, name, wanted.subuid ? wanted.subuid : getuid(),
+			wanted.subgid ? wanted.subgid : getgid(), AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 static int stage(struct restore *restore, int parent, const char *name, const struct entry *entry)
 {
 	/* Older than every file, so that git trusts no time in it, and looks at the contents. */
@@ -204,14 +217,16 @@ static int stage(struct restore *restore, int parent, const char *name, const st
 
 	if (entry->kind == ENTRY_LINK) {
 		TRY(fetch_blob(restore, entry->id, -1, link));
-		is_made = symlinkat(link, parent, name) == 0;
+		is_made = symlinkat(link, parent, name) == 0 && set_owner(parent, name, entry);
 	} else if (entry->kind == ENTRY_FIFO) {
-		is_made = mkfifoat(parent, name, 0600) == 0 && fchmodat(parent, name, mode, 0) == 0;
+		is_made = mkfifoat(parent, name, 0600) == 0 && set_owner(parent, name, entry) &&
+			  fchmodat(parent, name, mode, 0) == 0;
 	} else if ((fd = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >=
 		   0) {
 		TRY(fetch_blob(restore, entry->id, fd, link));
 		/* A Windows drive may have no modes. */
-		is_made = fchmod(fd, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP;
+		is_made = set_owner(parent, name, entry) &&
+			  (fchmod(fd, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP);
 		if (is_made && is_in_git(path) && same(basename(path), "index"))
 			is_made = futimens(fd, long_ago) == 0;
 	}
@@ -244,7 +259,8 @@ static int put_file(struct restore *restore, const struct entry *entry)
 	bool is_replaceable = exists && is_as_saved(old, &status) && !is_directory(old);
 
 	if (is_replaceable && old->kind == entry->kind && same(old->id, entry->id) &&
-	    (status.st_mode & 07777) == entry->stamp.mode)
+	    (status.st_mode & 07777) == entry->stamp.mode &&
+	    owners_equal(stamp_of(&status), entry->stamp))
 		return 0;
 	/* A name that is taken is what a killed undo left, and is deleted as any other file. */
 	for (unsigned number = 0;; number++) {
@@ -380,7 +396,7 @@ static int set_mode(struct restore *restore, const struct entry *entry)
 	SCOPED_FD directory = parent < 0 ? -1 : openat(parent, basename(path), DIRECTORY_FLAGS);
 	struct stat status;
 
-	if (directory < 0 || fstat(directory, &status) < 0 ||
+	if (directory < 0 || !set_owner(directory, ".", entry) || fstat(directory, &status) < 0 ||
 	    ((status.st_mode & 07777) != entry->stamp.mode &&
 	     fchmod(directory, (mode_t)entry->stamp.mode) < 0 && errno != EPERM &&
 	     errno != EOPNOTSUPP))
