@@ -95,6 +95,7 @@ static int add_project(struct builder *builder, const struct project *project)
 		return 0;
 	}
 	note_expiry(builder, project->expires_at);
+	TRY(note_range(builder, project->uid, project_subids(project)));
 
 	int has_widened = is_widened(builder, project);
 
@@ -214,10 +215,12 @@ int desired_state_build(struct context *cx, const struct slot *slot, struct engi
 	builder.private = machine->private;
 	if (add_state(&builder) < 0)
 		TRY(add_lockdown(&builder, earlier));
-	if (out->member_count)
+	if (out->member_count) {
+		TRY(add_ranges(&builder));
 		TRY(add_machine(&builder));
-	else
+	} else {
 		out->elements = (struct words){0}; /* there are no tables for them */
+	}
 	for (size_t i = 0; i < COUNT(lists); i++)
 		sort_once_each(lists[i]);
 	return 0;

@@ -28,6 +28,7 @@ struct desired_state {
 	const struct slot *slot;
 	struct engine_users users; /* with the ids that the rules know them by */
 	bool is_mirrored;
+	bool has_ranges;       /* of subordinate ids */
 	struct words elements; /* TABLE SET, a tab, ELEMENT */
 	struct words cut;      /* uids that may have no connection */
 	struct words yielded;  /* uids that must be left to another installation */
@@ -68,6 +69,12 @@ struct desired_state {
 	struct words routes; /* -4 or -6, a tab, rule or route, a tab, what follows ip's "add" */
 };
 
+struct project_range {
+	uid_t uid;
+	id_t first;
+	bool is_in_force;
+};
+
 /* While a desired state is being built. */
 struct builder {
 	struct context *cx; /* the desired state's */
@@ -76,6 +83,8 @@ struct builder {
 	const struct machine *machine;
 	struct ranges private;
 	int64_t now;
+	struct project_range *ranges;
+	size_t range_count;
 	bool has_read_hosts;
 	struct words listed_hosts; /* NAME ADDRESS */
 };
@@ -110,7 +119,14 @@ CHECKED int sink_route(struct context *cx, const struct slot *slot, struct words
 /* Adds the routing rules that mirrored networking needs, as lines of `routes`. */
 CHECKED int mirrored_routes(struct context *cx, const struct slot *slot, struct words *out);
 
+/* desired_ranges.c */
+/* Does nothing if `first` is 0. */
+CHECKED int note_range(struct builder *builder, uid_t uid, id_t first);
+/* Once the projects' elements are there: gives each range all that its project's uid has. */
+CHECKED int add_ranges(struct builder *builder);
+
 /* desired_vpn.c */
+CHECKED int add_vpn_uids(struct builder *builder, uid_t first, uid_t last);
 CHECKED int add_vpn(struct builder *builder, const struct state *state);
 /* Once all the members are known. */
 CHECKED int add_vpn_users(struct builder *builder);

@@ -11,7 +11,7 @@ static int add_route(struct builder *builder, int family, const char *object, co
 				object, text, builder->out->slot->route_table));
 }
 
-static int add_uids(struct builder *builder, uid_t first, uid_t last)
+int add_vpn_uids(struct builder *builder, uid_t first, uid_t last)
 {
 	const char *rule =
 		format(builder->cx, "priority " ROUTE_PRIORITY " uidrange %u-%u", first, last);
@@ -29,12 +29,12 @@ int add_vpn_users(struct builder *builder)
 	for (size_t first = 0, i = 0; i < out->member_count; i++) {
 		if (i + 1 < out->member_count && out->members[i + 1] == out->members[i] + 1)
 			continue;
-		TRY(add_uids(builder, out->members[first], out->members[i]));
+		TRY(add_vpn_uids(builder, out->members[first], out->members[i]));
 		first = i + 1;
 	}
 	for (size_t i = 0; i < COUNT(users); i++)
 		if (users[i])
-			TRY(add_uids(builder, users[i], users[i]));
+			TRY(add_vpn_uids(builder, users[i], users[i]));
 	return 0;
 }
 

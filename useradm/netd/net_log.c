@@ -229,21 +229,21 @@ static bool is_well_formed(const struct report *report)
 }
 
 /* What was learned comes with a whole uid for a tag. */
-static uid_t member_of(const struct desired_state *desired_state, const struct report *report)
+static uid_t project_of(const struct desired_state *desired_state, const struct report *report)
 {
 	uid_t owner = subid_owner(report->tag);
+	uid_t uid = owner ? owner : report->tag;
 
-	return desired_state_member(desired_state, tag_of(owner ? owner : report->tag));
+	/* A project that the rules do not filter has bounds too, but is no member. */
+	return report->type == REPORT_BOUND ? uid
+					    : desired_state_member(desired_state, tag_of(uid));
 }
 
 void net_log_write(const struct desired_state *desired_state, const struct report *report)
 {
 	SCOPED_CONTEXT cx = {0};
 	struct entry entry = {.cx = &cx, .desired_state = desired_state};
-	/* A project that the rules do not filter has bounds too, but is no member. */
-	struct lookup lookup = {.uid = report->type == REPORT_BOUND
-					       ? report->tag
-					       : member_of(desired_state, report)};
+	struct lookup lookup = {.uid = project_of(desired_state, report)};
 	int result = 0;
 
 	if (!is_well_formed(report) || !lookup.uid || policy_load(&cx, lookup, &entry.policy) < 0)
@@ -261,7 +261,7 @@ void net_log_write(const struct desired_state *desired_state, const struct repor
 void net_log_learn(const struct desired_state *desired_state, const struct report *report)
 {
 	SCOPED_CONTEXT cx = {0};
-	uid_t uid = member_of(desired_state, report);
+	uid_t uid = project_of(desired_state, report);
 	struct destination reached;
 
 	if (!is_well_formed(report) || !uid ||

@@ -15,6 +15,7 @@
 #include "useradm/netd/addresses.h"
 #include "useradm/netd/bounds.h"
 #include "useradm/netd/conntrack.h"
+#include "useradm/netd/range_chains.h"
 #include "useradm/netd/report.h"
 
 /* The rules that not every kernel takes, as bits. */
@@ -194,24 +195,11 @@ static void write_log_chains(struct text *script, int group)
 	}
 }
 
-static int write_whole(struct text *script, const struct rules *rules,
-		       const struct desired_state *wanted, int extras)
+static int write_rules(struct text *script, const struct desired_state *wanted, struct share share,
+		       int extras)
 {
-	const struct slot *slot = &rules->slot;
-	struct share share = share_of(rules->conntrack_size);
-
-	/* Adding first makes the deletion succeed either way. */
-	text_format(script, "add table inet %s\ndelete table inet %s\n", slot->table, slot->table);
-	/* Where that table cannot be made, the other must still be able to go. */
-	if (wanted->member_count || rules->has_made_hold_table)
-		text_format(script, "add table inet %s { flags owner; }\ndelete table inet %s\n",
-			    slot->hold_table, slot->hold_table);
-	if (wanted->member_count == 0)
-		return 0;
-	write_definitions(script, slot);
-	text_format(script, "redefine STALE = %#x\n", STALE_MARK);
-	text_format(script, "table inet %s {\n", slot->table);
-	write_log_chains(script, slot->log_group);
+	if (wanted->has_ranges)
+		text_add(script, "set ranges { type uid; }\n");
 	TRY(add_file(script, NET_DATA_DIR "/rules.nft"));
 	TRY(add_file(script, NET_DATA_DIR "/learn.nft"));
 	TRY(add_file_with_share(script, NET_DATA_DIR "/bounds.nft", share));
@@ -227,8 +215,44 @@ static int write_whole(struct text *script, const struct rules *rules,
 		TRY(add_file(script, NET_DATA_DIR "/mirrored.nft"));
 	if (wanted->has_vpn)
 		TRY(add_file(script, NET_DATA_DIR "/vpn.nft"));
+	return 0;
+}
+
+/* `ranges` is the table's set that has the first id of each range. */
+static int add_body(struct text *script, struct text *body, const struct desired_state *wanted,
+		    const char *ranges)
+{
+	NEED(text_end(body));
+	if (wanted->has_ranges)
+		return range_chains_add(script, body->bytes, ranges);
+	text_add(script, body->bytes);
+	return 0;
+}
+
+static int write_whole(struct text *script, const struct rules *rules,
+		       const struct desired_state *wanted, int extras)
+{
+	const struct slot *slot = &rules->slot;
+	struct text body = {.cx = script->cx};
+	struct text hold = {.cx = script->cx};
+
+	/* Adding first makes the deletion succeed either way. */
+	text_format(script, "add table inet %s\ndelete table inet %s\n", slot->table, slot->table);
+	/* Where that table cannot be made, the other must still be able to go. */
+	if (wanted->member_count || rules->has_made_hold_table)
+		text_format(script, "add table inet %s { flags owner; }\ndelete table inet %s\n",
+			    slot->hold_table, slot->hold_table);
+	if (wanted->member_count == 0)
+		return 0;
+	write_definitions(script, slot);
+	text_format(script, "redefine STALE = %#x\n", STALE_MARK);
+	text_format(script, "table inet %s {\n", slot->table);
+	write_log_chains(script, slot->log_group);
+	TRY(write_rules(&body, wanted, share_of(rules->conntrack_size), extras));
+	TRY(add_body(script, &body, wanted, "ranges"));
 	text_format(script, "}\ntable inet %s {\n", slot->hold_table);
-	TRY(add_file(script, NET_DATA_DIR "/hold.nft"));
+	TRY(add_file(&hold, NET_DATA_DIR "/hold.nft"));
+	TRY(add_body(script, &hold, wanted, "held"));
 	text_format(script, "}\nadd element inet %s installation { %#x }\n", slot->table,
 		    rules->installation);
 	add_elements(script, "add", wanted->elements);
@@ -330,6 +354,7 @@ int rules_apply(struct context *cx, struct rules *rules, const struct desired_st
 
 	if (rules->are_current && earlier->has_vpn == wanted->has_vpn &&
 	    earlier->is_mirrored == wanted->is_mirrored &&
+	    earlier->has_ranges == wanted->has_ranges &&
 	    !earlier->member_count == !wanted->member_count) {
 		TRY(write_difference(&difference, earlier->elements, wanted->elements));
 		if ((difference.length == 0 && !difference.failed) ||

@@ -32,7 +32,9 @@ static int reset_if_hunted(const struct nlmsghdr *message, void *data)
 	alignas(struct nlmsghdr) char buffer[256];
 	char uid[16];
 
-	(void)snprintf(uid, sizeof(uid), "%u", found->idiag_uid);
+	(void)snprintf(uid, sizeof(uid), "%u",
+		       subid_owner(found->idiag_uid) ? subid_block(found->idiag_uid)
+						     : found->idiag_uid);
 	if (!lines_have(hunt->uids, uid))
 		return MNL_CB_OK;
 
