@@ -35,7 +35,7 @@ PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer dashboard)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -51,7 +51,7 @@ $(BUILD)/obj/%.o: %.c packaging/debian/changelog | $(SUDO_HEADER)
 $(LIB): $(call objects,lib/%)
 	rm -f $@ && $(AR) rcs $@ $^
 
-COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/localhostd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/%)
+COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/localhostd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/% useradm/dashboard/screen/%)
 $(BUILD)/useradm: $(COMMAND) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lpam -lcrypt -o $@
 
@@ -113,6 +113,9 @@ REVIEWER := useradm/review/worker/% useradm/review/ref_names.c useradm/util/inde
 	$(addprefix useradm/snapshots/,contents_parse.c worker/git.c worker/layout.c)
 $(BUILD)/reviewer: $(call objects,$(REVIEWER)) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -o $@
+
+$(BUILD)/dashboard: $(call objects,useradm/dashboard/screen/% useradm/util/cells.c useradm/netd/seccomp.c) $(LIB)
+	$(LINK) -pie $^ -ljansson -lncursesw -ltinfo -o $@
 
 $(BUILD)/netd-parser: $(call objects,$(addprefix useradm/netd/,parser/% netlink.c seccomp.c)) $(LIB)
 	$(LINK) -pie $^ -lsodium -lmnl -o $@
@@ -227,7 +230,8 @@ test: test-unit test-fuzz test-system
 -include tests/fuzz/fuzz.mk
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
-UNIT_EXTRAS := useradm/copy/git_index.c useradm/snapshots/list.c useradm/util/quantity.c useradm/grants/examples.c shims/host/payload.c
+UNIT_EXTRAS := $(addprefix useradm/dashboard/,order.c screen/key_guard.c screen/safe_text.c) \
+	useradm/copy/git_index.c useradm/snapshots/list.c useradm/util/quantity.c useradm/grants/examples.c shims/host/payload.c
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(call objects,$(UNIT_EXTRAS)) $(LIB)

@@ -155,6 +155,10 @@ ELF = struct.pack("=32sQ16xH6xI4xQ40x", b"\x7fELF", 64, 1, 3, 120) + b"/lib/ld.s
 IPV4 = "4500003c 00000000 4006 0000 7f000001"
 
 SEEDS = {
+    "dashboard": [
+        parts("sudo id \x1b[2J\n\u202e" + " " * 9 + "a  b " * 30, "1web\n0123456789ab"),
+        parts("x" * 200, "6web\nfix-login"),
+    ],
     "pattern": [
         parts("deploy {staging|prod} [--n={int:1-9}] {word}...", words("deploy prod --n=3 a b")),
         parts("[{ref}...] {path:/srv} {inside} [{text}] {int}", words("a/b /srv/x c/d 7")),

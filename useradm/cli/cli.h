@@ -140,6 +140,7 @@ int verb_catalogue(struct invocation *in);
 int verb_check(struct invocation *in);
 int verb_close_wsl(struct invocation *in);
 int verb_cp(struct invocation *in);
+int verb_dashboard(struct invocation *in);
 int verb_deactivate(struct invocation *in);
 int verb_deny(struct invocation *in);
 int verb_diff(struct invocation *in);

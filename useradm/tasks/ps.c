@@ -1,46 +1,17 @@
 /* useradm ps */
 #include <stdlib.h>
 
-#include "lib/base/text.h"
 #include "lib/store/state.h"
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
 #include "useradm/tasks/activity.h"
+#include "useradm/util/cells.h"
 
 enum { WIDEST_COMMAND = 100 };
 
 static long long number_of(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
-}
-
-static const char *rounded_size(struct context *cx, long long bytes)
-{
-	const char *unit = "KMGT";
-	double size = (double)bytes / KIB;
-
-	if (bytes == 0)
-		return "0";
-	for (; size >= 1000 && unit[1]; unit++)
-		size /= KIB;
-	return format(cx, "%.*f%c", size < 10 ? 1 : 0, size, *unit);
-}
-
-/* Of strings or numbers. */
-static const char *list_text(struct context *cx, const json_t *array)
-{
-	struct text text = {.cx = cx};
-	const json_t *item = NULL;
-	size_t i = 0;
-
-	json_array_foreach(array, i, item)
-	{
-		if (json_is_string(item))
-			text_format(&text, "%s%s", i ? "," : "", json_string_value(item));
-		else
-			text_format(&text, "%s%lld", i ? "," : "", json_integer_value(item));
-	}
-	return i ? text_end(&text) : "-";
 }
 
 static const char *shortened(struct context *cx, const char *command)
@@ -68,8 +39,8 @@ static int project_row(struct context *cx, const json_t *project, struct words *
 		format(cx, "%lld%%", number_of(project, "cpu")),
 		rounded_size(cx, number_of(project, "memory")),
 		format(cx, "%s%s", is_complete ? "" : ">", disk),
-		list_text(cx, json_object_get(project, "ports")),
-		list_text(cx, json_object_get(project, "tasks")),
+		list_text(cx, json_object_get(project, "ports"), ","),
+		list_text(cx, json_object_get(project, "tasks"), ","),
 	};
 
 	return words_extend(cx, cells, (struct words){row, COUNT(row)});
@@ -102,7 +73,7 @@ static int process_row(struct context *cx, const char *project, const json_t *pr
 			     *task ? task : "-",
 			     format(cx, "%lld", number_of(process, "pid")),
 			     rounded_size(cx, number_of(process, "memory")),
-			     list_text(cx, json_object_get(process, "ports")),
+			     list_text(cx, json_object_get(process, "ports"), ","),
 			     shortened(cx, document_text(process, "command"))};
 
 	return words_extend(cx, cells, (struct words){row, COUNT(row)});
