@@ -76,7 +76,8 @@ static int prepare_project(const struct import *import, struct registry *registr
 	NEED(uid);
 	if (state_select(import->cx, registry->state, (struct lookup){.uid = imported->uid},
 			 &holder) == 0 ||
-	    uid_is_marked(imported->uid) || words_have(registry->state->retired, uid))
+	    uid_is_marked(imported->uid) || subid_owner(imported->uid) ||
+	    words_have(registry->state->retired, uid))
 		return fail(import->cx, EEXIST,
 			    "the uid %s of %s is or was a project's here; take it out of the state "
 			    "file",

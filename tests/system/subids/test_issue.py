@@ -2,7 +2,7 @@
 
 import json
 
-from tests.system.auditing import Audit
+from tests.system.auditing import NO_LOGIN_DELAYS, Audit
 from tests.system.conftest import STATE, Box
 from tests.system.subids.ranges import AS_SUBUID, COUNT, containers_on, lines_of
 
@@ -108,6 +108,7 @@ def test_a_range_overlaps_nothing_of_the_machines(box):
 
 def test_the_audit_notices_drift_and_its_fix_repairs_it(box):
     first = containers_on(box)
+    box.ok(NO_LOGIN_DELAYS)
     for drift, words in (
         ("sed -i /^proj-app/d /etc/subgid", "missing from /etc/subgid"),
         (f"echo bob:{first + 9}:5 >>/etc/subuid", "bob can act as its containers"),
@@ -123,3 +124,13 @@ def test_the_audit_notices_drift_and_its_fix_repairs_it(box):
         assert check["verdict"] == "FAIL" and words in check["detail"], check
         box.ok(check["fix"].removeprefix("sudo "))
     assert "subids" in Audit(box, "app").ids("PASS")
+
+
+def test_a_container_without_such_ids_is_told_so(box):
+    containers_on(box)
+    box.do("add-project web")
+    box.write("/run/map", "0 0 100000\n")
+    line = "mount --bind /run/map /proc/$$/uid_map; exec useradm set web containers on"
+    result = box.run(["unshare", "-m", "sh", "-c", line])
+    assert result.status == 1 and "wider id map" in result.err
+    assert containers_on(box, "web")

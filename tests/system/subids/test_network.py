@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 
+from tests.machine import wait_until
 from tests.system import abuses
 from tests.system.auditing import Audit
 from tests.system.conftest import STATE, Box
@@ -12,6 +14,7 @@ from tests.system.network.test_vpn import INSIDE, SERVER, sources
 from tests.system.subids.manners import add_manners
 from tests.system.subids.ranges import COUNT, as_id, containers_on
 from tests.system.world import DATABASE, GOOD, OURS, ROUTER
+from tests.system.world.mirrored import mirror
 
 LAN = f"tcp {DATABASE} 22", f"udp {DATABASE} 7", "tcp fd00::1 22"
 
@@ -46,6 +49,10 @@ def test_modes_grants_and_the_log(box, world):
     other = containers_on(box, "web") + 5
     world.is_refused(other, "https good.test 443", control=last)
     assert box.run(f"{as_id(other)} {call}").status != 0
+
+    box.do("set app network learn")
+    world.reaches(last, "http evil.test 80")
+    wait_until(lambda: "net evil.test" in box.do("suggest app").out)
 
     # Its setuid files are still there.
     box.do("set app containers off")
@@ -133,8 +140,28 @@ def test_another_distribution_gets_another_range(box, world, layers):
         world.reaches(first + 1, f"tcp {GOOD} 22")
 
 
+def test_every_rule_on_a_uid_has_a_twin_while_there_is_a_range(box, world):
+    def chains():
+        listing = box.ok("useradm net up >/dev/null; nft list table inet useradm")
+        return dict(re.findall(r"\tchain (\w+) {(.*?)\n\t}", listing, re.S))
+
+    mirror(world)
+    box.do("set app network allowlist")
+    box.do("allow app net good.test")
+    plain = chains()
+    assert not any(name.endswith("_range") for name in plain)
+    subuid = containers_on(box) + 1
+    twinned = chains()
+    for name, rules in plain.items():
+        twin = twinned.get(f"{name}_range", "")
+        assert twin.count("skuid &") == twin.count("skuid") == rules.count("skuid"), name
+        if "skuid" in rules and " hook " in rules:
+            assert f"goto {name}_range" in twinned[name]
+    world.reaches(subuid, "https good.test 443")
+    world.is_refused(subuid, "https evil.test 443", *LAN, control=None)
+
+
 def test_the_audit_probes_as_a_subuid_too(box, world):
-    assert "_range" not in box.ok("useradm net up; nft list ruleset")
     first = containers_on(box)
     box.do("set app network allowlist")
     box.do("add-project web")
