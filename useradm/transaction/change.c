@@ -1,6 +1,7 @@
 #include "useradm/transaction/change.h"
 
 #include "lib/base/locations.h"
+#include "lib/check/settle.h"
 #include "lib/os/file.h"
 #include "lib/store/log.h"
 #include "useradm/accounts/delete.h"
@@ -181,6 +182,7 @@ int change_follow_up(struct change *change, const struct pending *pending)
 		change->needs_rules = true;
 	}
 	change->was_saved = true;
+	change->changed = pending->of[PENDING_SHIMS];
 	return pending_run(change->cx, &change->state, pending);
 }
 
@@ -198,6 +200,21 @@ static int await_rules(struct change *change)
 	return 0;
 }
 
+/* A session may be waiting for these requests, so it comes after the rules. */
+static void settle_requests(struct change *change)
+{
+	for (size_t i = 0; i < change->changed.count; i++) {
+		const struct project *project = change->changed.items[i];
+		SCOPED_CONTEXT cx = {0};
+
+		if (project->phase == PHASE_READY && project->enabled &&
+		    requests_settle(&cx, project->uid) < 0)
+			warn("done, but %s's requests were not looked at: %s", project->name,
+			     cx.error);
+	}
+	change->changed = (struct project_list){0};
+}
+
 int change_finish(struct change *change)
 {
 	struct disk_changes disks = change->was_saved ? change->disks : (struct disk_changes){0};
@@ -208,6 +225,7 @@ int change_finish(struct change *change)
 	change->disks = (struct disk_changes){0};
 	/* What this leaves undone, the project's next entry does. */
 	TRY(await_rules(change));
+	settle_requests(change);
 	return disks_carry_out(change->cx, disks);
 }
 

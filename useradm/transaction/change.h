@@ -27,6 +27,7 @@ struct change {
 	const char *network_for; /* as in struct pending */
 	bool needs_rules;	 /* for this change, and not only for an earlier one */
 	bool was_saved;
+	struct project_list changed;
 	struct disk_changes disks;
 };
 

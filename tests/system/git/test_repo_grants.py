@@ -66,6 +66,27 @@ def give_own_key(box):
     box.ok("cat >> ~/.ssh/authorized_keys", "alice", public)
 
 
+def test_a_refused_fetch_from_origins_host_leaves_one_request(box):
+    box.do("add-project web --owner alice --network open --remote alice@127.0.0.1:acme/web.git")
+    box.script("/etc/useradm/notify", "cat >> /tmp/told")
+    refused = box.enter(f"{QUIET}; git clone {SSH}", "web")
+    others = ["ssh://git@127.0.0.1/acme/lib", "git@localhost:acme/x", f"{SERVER}/acme/secret.git"]
+    others += ["ssh://127.0.0.1:2/acme/x", "/home/alice/acme/secret.git", "file:///home/alice/work"]
+    box.enter("; ".join(f"{SHADOW} git-fetch {url} refs/heads/" for url in others), "web")
+    (request,) = box.requests()
+    assert (request["kind"], request["value"], request["stores"]) == ("repo", SSH, [f"repo {SSH}"])
+    assert f"1 hour:  sudo useradm approve {request['id']}\n" in refused.err
+    assert "approved for 1h" in box.do(["approve", request["id"]]).out
+    box.inside(f"{QUIET}; git clone {SSH}", "web")
+    assert box.show("web")["grants"][-1]["expires_at"] and not box.path("/tmp/told").exists()
+
+    box.write("/etc/useradm/config.json", '{"notify_kinds": ["repo"]}')
+    box.enter(f"{SHADOW} git-fetch alice@127.0.0.1:acme/secret.git", "web")
+    wait_until(lambda: box.run("grep -q secret.git /tmp/told").status == 0)
+    box.do("allow web repo ssh://alice@127.0.0.1/acme/secret")
+    assert box.requests() == []
+
+
 def test_a_grant_serves_every_spelling_read_only_until_it_is_revoked(box):
     for url in (SSH, "ssh://alice@127.0.0.1/~/acme/lib", f"{SERVER}/acme/lib.git"):
         refused = box.enter(f"{QUIET}; git clone {url}")
