@@ -55,11 +55,13 @@ static int add_output(struct context *cx, const struct notice *verb, size_t room
 	struct words lines = {0};
 
 	if (verb->type == NOTICE_STARTED)
-		return add_wrapped(cx, out, "running...", FAINT);
+		return add_wrapped(cx, out, "Running...", FAINT);
 	TRY(words_split(cx, verb->output, "\n", &lines));
+	if (!lines.count && verb->status == 0)
+		return add_wrapped(cx, out, "Done.", GOOD);
 	if (!lines.count)
-		return add_wrapped(cx, out, format(cx, "ended with status %d", verb->status),
-				   verb->status ? BAD : GOOD);
+		return add_wrapped(cx, out, format(cx, "It ended with status %d.", verb->status),
+				   BAD);
 	for (size_t first = 0; first < lines.count; first++) {
 		*out = (struct message){0};
 		for (size_t i = first; i < lines.count; i++)
@@ -88,7 +90,7 @@ static int draw_outcome(struct context *cx, const struct view *view, int end, in
 
 	int top = end - (int)output.count - 1;
 
-	(void)draw_rule(top, STRONG, format(cx, "$ %s", verb->line));
+	(void)draw_rule(top, STRONG, *verb->line ? format(cx, "$ %s", verb->line) : "Not run");
 	for (size_t i = 0; i < output.count; i++) {
 		put_glyphs(top + 1 + (int)i, LEFT, 1, FAINT, GLYPH_BAR);
 		(void)put(top + 1 + (int)i, 2 * LEFT, COLS, (int)output.lines[i].style,

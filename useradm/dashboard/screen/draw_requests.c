@@ -55,11 +55,12 @@ static void note_shown(struct reading *reading, const json_t *request, size_t to
 static void draw_card(struct context *cx, struct view *view, const struct card *card,
 		      struct pane pane, bool is_ready)
 {
+	const struct item_list *requests = &view->board.requests;
 	struct reading *reading = &view->reading;
 	bool is_paged = card->count > (size_t)pane.height;
 	int y = pane.top;
 
-	note_shown(reading, chosen_item(&view->board.requests)->value, card->count,
+	note_shown(reading, requests->items[requests->chosen].value, card->count,
 		   (size_t)(pane.height - is_paged));
 	for (size_t i = reading->first; i < reading->end; i++, y++) {
 		const struct card_line *line = &card->lines[i];

@@ -143,13 +143,12 @@ void terminal_title(const char *title)
 /* On the chosen line, colours would become patches of background. */
 static void use_style(int style)
 {
-	short plain = (short)(style & ~CHOSEN);
-
 	if (style & CHOSEN)
 		(void)attr_set(A_REVERSE, 0, NULL);
+	else if (has_colour && styles[style].colour)
+		(void)attr_set(styles[style].attributes, (short)style, NULL);
 	else
-		(void)attr_set(styles[plain].attributes,
-			       has_colour && styles[plain].colour ? plain : 0, NULL);
+		(void)attr_set(styles[style].attributes, 0, NULL);
 }
 
 void put_glyphs(int y, int x, int count, int style, enum glyph glyph)
