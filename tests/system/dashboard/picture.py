@@ -72,7 +72,9 @@ def svg(capture, columns, rows):
 
 def stage(box):
     """Three checkouts, with tasks that edit, serve, compute, call an API and are refused."""
-    box.script("/usr/local/bin/check", "while :; do seq 900000 | sort -R | cksum; sleep 1; done")
+    box.script(
+        "/usr/local/bin/run-tests", "while :; do seq 900000 | sort -R | cksum; sleep 1; done"
+    )
     for name in ("web", "billing", "handbook"):
         box.ok(
             f"""set -e; git init -q -b main ~/{name}; cd ~/{name}
@@ -80,21 +82,21 @@ def stage(box):
             git add .; {COMMIT} -m first; sudo useradm add-project {name} --from .""",
             "alice",
         )
+    box.do("remove-project app --purge")
     box.do("secret set web ANTHROPIC_API_KEY", stdin="sk-example")
     box.do("allow web api anthropic")
     box.do("set billing network allowlist")
     for name, task, line in (
-        ("web", "fix-login", "check"),
+        ("web", "fix-login", "run-tests --watch"),
         ("web", "preview", "python3 -m http.server 3000"),
-        ("billing", "invoices", "check"),
+        ("billing", "invoices", "run-tests --watch"),
         ("billing", "tidy", "sed -i 1d src/tool.py src/scanner.py"),
     ):
         box.ok(f"cd ~/{name} && sudo useradm start --task {task} --detach {line}", "alice")
-    box.inside("sed -i 1d src/[a-h]*.py; curl -s $ANTHROPIC_BASE_URL/v1/models?[1-42]", "web")
-    box.enter("sudo apt-get install -y libpq-dev", "web")
-    box.enter("sudo /usr/bin/id -u", "web")
-    box.enter("sudo apt-get install -y jq", "web")
-    box.enter("curl -m 2 https://registry.npmjs.org/", "billing")
+    work = """sed -i 1d src/[a-h]*.py; curl -s $ANTHROPIC_BASE_URL/v1/models?[1-42]; sleep 2
+        sudo apt-get install -y libpq-dev; sleep 2; sudo du -sh /var/cache; sleep 1"""
+    for name, line in (("web", work), ("billing", "curl -m 2 https://registry.npmjs.org/")):
+        box.run(["sudo", "useradm", "enter", name, "--", "bash", "-c", line], "alice")
 
 
 def test_picture(box, world):

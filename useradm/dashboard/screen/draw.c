@@ -15,6 +15,8 @@ enum {
 	USUAL_ROWS = 24,
 	ROOMY_ROWS = 30
 };
+/* The cells of the last line, without a project's name. */
+enum { FOOT_WIDTH = 67 };
 enum { REMARK_MS = 4000, SUCCESS_MS = 15000, FAILURE_MS = 60000 };
 
 /* What stands above the last line. */
@@ -155,13 +157,17 @@ static void draw_foot(const struct view *view, bool is_ready, int64_t now)
 	if (line) {
 		bool is_disabled = same(document_text(line->project->row, "state"), "disabled");
 
+		/* The request above may be another project's. */
+		x = put(LINES - 1, x, COLS - FOOT_WIDTH, STRONG, line->project->name);
+		if (x > LEFT)
+			x = put(LINES - 1, x, COLS, STRONG, ": ");
 		x = put_key(x, ACCENT, "Enter", "attach");
 		x = put_key(x, ACCENT, "d", "diff");
 		x = put_key(x, style, "s", "stop");
 		x = is_disabled ? put_key(x, style, "e", "enable")
 				: put_key(x, style, "x", "disable");
 	}
-	if (COLS > LEAST_COLUMNS + 8)
+	if (COLS > FOOT_WIDTH)
 		x = put_key(x, ACCENT, "l", "log");
 	x = put_key(x, ACCENT, "?", "help");
 	(void)put_key(x, ACCENT, "q", "quit");

@@ -9,7 +9,7 @@ enum { KEY_X = 2, LABEL_X = 4, BAR_X = CARD_MARGIN - 2, MOST_OTHERS = 4 };
 
 static int others_height(const struct view *view)
 {
-	int others = (int)MIN(view->board.requests.count - 1, (size_t)MAX(2, LINES / 12));
+	int others = (int)MIN(view->board.requests.count - 1, (size_t)MAX(2, LINES / 10));
 
 	return others ? 1 + MIN(others, MOST_OTHERS) : 0;
 }
