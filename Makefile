@@ -35,7 +35,7 @@ PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer dashboard)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer container-setup container-service dashboard)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -95,6 +95,12 @@ $(BUILD)/shim: $(call objects,shims/shim/%) $(LIB)
 # Apart from the shim, which would otherwise load jansson for every shadow.
 $(BUILD)/transport: $(call objects,shims/transport/% shims/shim/%,shims/shim/main.c) $(LIB)
 	$(LINK) -pie $^ -ljansson -o $@
+
+$(BUILD)/container-setup: $(call objects,shims/container-setup/%) $(LIB)
+	$(LINK) -pie $^ $(LIBRARIES) -o $@
+
+$(BUILD)/container-service: $(call objects,shims/containers/%) $(LIB)
+	$(LINK) -pie $^ -o $@
 
 $(BUILD)/inner-git: $(call objects,shims/inner/%) $(LIB)
 	$(LINK) -pie $^ -o $@
@@ -164,6 +170,9 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm shims/task/tmux.conf shims/hooks/node-git.cjs
 	install -D -m 755 -t $(DESTDIR)/usr/libexec/useradm/bin shims/npm
 	ln -sf npm $(DESTDIR)/usr/libexec/useradm/bin/npx
+	install -D -m 755 -t $(DESTDIR)/usr/libexec/useradm shims/containers/container-health
+	install -D -m 755 -t $(DESTDIR)/usr/libexec/useradm/containers shims/containers/docker
+	install -D -m 755 -t $(DESTDIR)/usr/libexec/useradm/podman shims/containers/aardvark-dns
 	install -D -m 644 -t $(DESTDIR)/usr/share/bash-completion/completions packaging/completions/useradm
 	install -D -m 644 -t $(DESTDIR)/usr/share/zsh/vendor-completions packaging/completions/_useradm
 	ln -sf netd $(DESTDIR)/usr/libexec/useradm/keeper
@@ -180,7 +189,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 755 -t $(DESTDIR)/usr/share/useradm/notify packaging/notify/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/presets packaging/presets/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm $(BUILD)/profile.schema.json packaging/unrated.json packaging/warnings.json
-	cp -r --no-preserve=mode packaging/tools packaging/ansible packaging/cloud-init $(DESTDIR)/usr/share/useradm
+	cp -r --no-preserve=mode packaging/containers packaging/tools packaging/ansible packaging/cloud-init $(DESTDIR)/usr/share/useradm
 	install -D -m 644 -t $(DESTDIR)/usr/share/pam-configs packaging/pam-configs/useradm
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/pam.d packaging/pam.d/*
 	install -D -m 644 -t $(DESTDIR)/usr/lib/tmpfiles.d packaging/tmpfiles.d/useradm.conf

@@ -6,6 +6,7 @@
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/host/authorities.h"
+#include "lib/host/containers.h"
 #include "lib/host/instances.h"
 #include "lib/host/transport.h"
 #include "lib/os/file.h"
@@ -66,9 +67,10 @@ static const char *session_path(struct context *cx, const struct project *projec
 
 	for (size_t i = 0; i < project->grant_count; i++)
 		has_tools |= project->grants[i].kind == KIND_TOOL;
-	return format(cx, "%s/%u/%s:%s/.local/bin:%s/.cargo/bin:%s/go/bin:%s%s%s", MARKER_DIR,
+	return format(cx, "%s/%u/%s:%s/.local/bin:%s/.cargo/bin:%s/go/bin:%s%s%s%s", MARKER_DIR,
 		      project->uid, SHIM_DIRECTORY, home, home, home,
 		      has_tools ? TOOL_RUN_DIR "/bin:" : "", has_npm ? LIBEXEC_DIR "/bin:" : "",
+		      project_has_containers(project) ? CONTAINER_BIN_DIR ":" : "",
 		      SSH_STAND_IN_DIR ":/usr/local/bin:/usr/bin:/bin");
 }
 
@@ -89,6 +91,8 @@ int session_environment_apply(struct context *cx, pam_handle_t *pam, const char 
 	/* These lead git to `repo` grants, and cargo to git. */
 	if (access(GIT_FILE, X_OK) == 0)
 		text_format(&lines, "\n" CARGO_BY_GIT "\n" SESSION_GIT_CONFIG, project->uid);
+	if (project_has_containers(project))
+		text_format(&lines, "\n" CONTAINER_VARIABLES, project->uid, project->uid);
 	for (const char **each = project->settings.items; each && *each; each++)
 		if (starts_with(*each, VARIABLE_PREFIX))
 			text_format(&lines, "\n%s", *each + strlen(VARIABLE_PREFIX));

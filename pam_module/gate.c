@@ -155,7 +155,8 @@ static int open_session(struct visit *visit)
 		return fail(cx, EPERM, "%s has just been disabled", project->name);
 	TRY(session_environment_apply(cx, visit->pam, visit->entry.service, project, &session));
 
-	int result = view_build(cx, &visit->policy, visit->entry.service, &session.view);
+	int result = view_build(cx, &visit->policy, visit->entry.service, session.localhost,
+				&session.view);
 
 	if (result == 0)
 		result = child_await(cx, visit->pam, visit->entry.service, &session);

@@ -58,7 +58,7 @@ CHECKED int vsock_withhold(struct context *cx, uid_t uid);
 bool resolver_file_is_covered(void);
 /* Leaves this process in the outer view. The caller closes `out`, also after a failure. */
 CHECKED int view_build(struct context *cx, const struct policy *policy, const char *service,
-		       struct view *out);
+		       int localhost, struct view *out);
 /* Moves this process to a new mount namespace, from which no mount travels back. */
 CHECKED int view_unshare(struct context *cx);
 CHECKED int view_open_present(struct context *cx, struct view *out);

@@ -13,10 +13,13 @@
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/host/checkout.h"
+#include "lib/host/containers.h"
+#include "lib/host/daemon.h"
 #include "lib/host/instances.h"
 #include "lib/host/mount_make.h"
 #include "lib/host/netd.h"
 #include "lib/host/slice.h"
+#include "lib/os/run.h"
 #include "lib/syntax/mount.h"
 #include "pam_module/session.h"
 
@@ -254,6 +257,8 @@ static int pick_up_own(struct plan *plan, const char *home)
 	TRY(pick_up_scratch(plan, memory, "shm", "/dev/shm"));
 	TRY(pick_up_scratch(plan, memory, "lock", "/run/lock"));
 	TRY(pick_up_scratch(plan, memory, "screen", "/run/screen"));
+	if (project_has_containers(project))
+		TRY(pick_up_scratch(plan, memory, "user", "/run/user"));
 	if (project->checkout)
 		TRY(pick_up_checkout(plan));
 	TRY(pick_up_tools(plan));
@@ -389,7 +394,18 @@ static void close_pieces(struct plan *plan)
 		close_fd(&plan->pieces[i].tree);
 }
 
-int view_build(struct context *cx, const struct policy *policy, const char *service,
+/* A session without podman is no less confined, and may be needed to repair it. */
+static int start_containers(struct context *cx, uid_t uid, int localhost)
+{
+	const char *number = format(cx, "%u", uid);
+
+	NEED(number);
+	if (daemon_start(cx, WORDS(CONTAINER_SETUP_FILE, number), localhost, -1) < 0)
+		print_failure(cx);
+	return 0;
+}
+
+int view_build(struct context *cx, const struct policy *policy, const char *service, int localhost,
 	       struct view *out)
 {
 	struct plan services = {.cx = cx, .policy = policy, .service = service};
@@ -398,6 +414,8 @@ int view_build(struct context *cx, const struct policy *policy, const char *serv
 	mode_t callers_mask = umask(022);
 	int result = build(&services, &own, &outer, out);
 
+	if (result == 0 && project_has_containers(&policy->project))
+		result = start_containers(cx, policy->project.uid, localhost);
 	/* After a failure too, since the service may yet run modules. This also leaves the caller's
 	 * directory, which may lie beneath a cover and would be a way back in. */
 	if (outer.root >= 0 && view_enter(cx, &outer) < 0)

@@ -1,5 +1,7 @@
 /* The setting `containers`. useradm/transaction/ranges.h puts it in force. */
+#include "useradm/settings/container_needs.h"
 #include "useradm/settings/settings.h"
+#include "useradm/util/chroot.h"
 
 static const char *const choices[] = {"off", "on"};
 
@@ -11,7 +13,7 @@ static int normalize(struct context *cx, const char *typed, const char **out)
 	if (!same(typed, "on"))
 		return fail(cx, EINVAL, "containers is on or off, not '%.40s'", typed);
 	*out = "on";
-	return 0;
+	return is_chrooted() ? 0 : containers_check_needs(cx);
 }
 
 static const char *in_force(struct context *cx, const struct project *project)

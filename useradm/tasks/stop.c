@@ -14,6 +14,7 @@
 #include "useradm/accounts/roster.h"
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
+#include "useradm/tasks/podman_helpers.h"
 #include "useradm/tasks/process_table.h"
 #include "useradm/util/chroot.h"
 #include "useradm/util/quantity.h"
@@ -37,6 +38,7 @@ struct target {
 struct remains {
 	size_t processes;
 	size_t granted; /* commands that run for a task as root or the host user */
+	size_t helpers; /* podman's, which other tasks' containers may need */
 	size_t supervisors;
 	int64_t ticks; /* of the supervisors, and so of all that they have reaped */
 };
@@ -64,6 +66,10 @@ static int sweep(struct context *cx, const struct target *target, int number, st
 				out->ticks += process->cpu_ticks;
 		if (!process_is_of(process, target->project->uid)) {
 			out->granted += is_tasks && !process->has_ended;
+		} else if (is_tasks && !target->is_everything &&
+			   project_has_containers(target->project) &&
+			   is_podman_helper(table, process)) {
+			out->helpers++;
 		} else if (is_tasks || target->is_everything) {
 			out->processes++;
 			if (number && !is_spared(process, number))
@@ -76,11 +82,12 @@ static int sweep(struct context *cx, const struct target *target, int number, st
 }
 
 /* A supervisor ends with its last descendant, which proves that none has slipped past a sweep. But
- * it waits for granted commands too, and is itself frozen along with a disabled project. */
+ * it waits for granted commands and podman's helpers too, and is itself frozen along with a
+ * disabled project. */
 static bool is_done(const struct target *target, struct remains remains)
 {
-	return remains.processes == 0 &&
-	       (remains.supervisors == 0 || remains.granted || !target->project->enabled);
+	return remains.processes == 0 && (remains.supervisors == 0 || remains.granted ||
+					  remains.helpers || !target->project->enabled);
 }
 
 /* Returns whether it is done. */

@@ -1,5 +1,7 @@
 """Giving a project its range of subordinate ids, and acting as one of them."""
 
+from tests.system.containers.packages import pretend_installed
+
 COUNT = 65536
 
 
@@ -11,6 +13,7 @@ def lines_of(box, owner, file="/etc/subuid"):
 
 def containers_on(box, name="app"):
     """Returns the first id of the range."""
+    pretend_installed(box)
     box.do(f"set {name} containers on")
     (first,) = lines_of(box, f"proj-{name}")
     return first

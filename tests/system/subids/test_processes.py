@@ -49,6 +49,7 @@ def test_ps_disable_and_stop_find_them(box):
 
     (project,) = box.do("ps app --json").json()["projects"]
     commands = [process["command"] for process in project["processes"]]
+    commands = [command for command in commands if "container-service" not in command]
     assert len(commands) == 2 and "sleep 98" in commands and project["ports"] == [3000]
     assert project["disk"] > 3000000 and project["disk_complete"]
     box.rejects("remove-project app", "process")
