@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from tests.bench.audit import report_audit
 from tests.bench.button import report_button
 from tests.bench.git_remote import report_git_remote
+from tests.bench.localhost import report_localhost
 from tests.bench.logs import report_logs
 from tests.bench.many_projects import report_many_projects
 from tests.bench.mounts import report_mounts
@@ -109,6 +110,7 @@ PARTS = {
     "snapshots": lambda run: report_snapshots(run.ours, run.seconds),
     "take": lambda run: report_take(run.ours, run.seconds),
     "network": lambda run: report_network(run.ours, run.seconds),
+    "localhost": lambda run: report_localhost(run.ours, run.seconds),
     "button": lambda run: report_button(run.ours),
     "neighbours": lambda run: report_neighbours(run.ours),
     "audit": lambda run: report_audit(run.ours),

@@ -13,6 +13,7 @@
 #include "useradm/cli/output.h"
 #include "useradm/copy/copy.h"
 #include "useradm/defaults/defaults.h"
+#include "useradm/settings/localhost.h"
 #include "useradm/snapshots/snapshots.h"
 #include "useradm/start/choose.h"
 #include "useradm/start/hints.h"
@@ -78,6 +79,12 @@ static int create_project(struct start *start)
 	TRY(defaults_of_caller(cx, &start->state, &defaults));
 	if (!defaults_have_setting(&defaults, SETTING_UMASK))
 		TRY(words_extend(cx, &step, WORDS("--set", "umask=022")));
+	if (defaults_have_setting(&defaults, SETTING_LOCALHOST))
+		return run_step(cx, step);
+	if (localhost_check(cx) == 0)
+		TRY(words_extend(cx, &step, WORDS("--set", "localhost=private")));
+	else
+		warn("%s will share the machine's localhost, as %s", start->choice.name, cx->error);
 	return run_step(cx, step);
 }
 

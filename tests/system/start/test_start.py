@@ -33,7 +33,8 @@ def test_one_command_reaches_the_owners_working_state_and_later_ones_copy_nothin
         fresh, f"{web}/src", "sh -c 'id -un; pwd; umask; cat new -; ls -A ..'", stdin="in\n"
     )
     assert first.out.split() == "proj-web /home/proj-web/web/src 0022 draft in .git src".split()
-    assert f"+ useradm add-project web --from {web} --set umask=022\n" in first.err
+    settings = "--set umask=022 --set localhost=private"
+    assert f"+ useradm add-project web --from {web} {settings}\n" in first.err
     assert "+ useradm enter web -- sh -c" in first.err and ".env" in first.err
 
     fresh.ok(f"echo later >{web}/src/new", "alice")
