@@ -207,7 +207,8 @@ static void on_ready(struct watch *watch, uint32_t events)
 	char urgent = 0;
 
 	side->is_readable |= (events & (EPOLLIN | EPOLLPRI | EPOLLERR | EPOLLHUP)) != 0;
-	side->is_broken |= (events & EPOLLERR) != 0;
+	/* Whoever read its error before us, a reset leaves it closed both ways. */
+	side->is_broken |= (events & EPOLLERR) || ((events & EPOLLHUP) && !side->is_shut);
 	side->has_urgent |= (events & EPOLLPRI) != 0;
 	if ((events & EPOLLPRI) && recv(watch->fd, &urgent, 1, MSG_OOB) == 1)
 		(void)!send(other->watch.fd, &urgent, 1, MSG_OOB);

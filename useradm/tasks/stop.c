@@ -17,6 +17,7 @@
 #include "useradm/tasks/podman_helpers.h"
 #include "useradm/tasks/process_table.h"
 #include "useradm/util/chroot.h"
+#include "useradm/util/localhosts.h"
 #include "useradm/util/quantity.h"
 
 /* The grace leaves time to have them all gone within a second. */
@@ -246,6 +247,8 @@ int verb_stop(struct invocation *in)
 	TRY(count);
 	if (target.is_everything)
 		instances_release(project.uid);
+	if (target.is_everything && localhost_ask_if_up(cx, project.uid, LOCALHOST_RELEASE) < 0)
+		warn("%s", cx->error);
 	if (forget_runs(cx, project.uid, target.runs, &stopped) < 0)
 		return fail(cx, EIO, "the processes have ended, but that could not be recorded: %s",
 			    cx->error);
