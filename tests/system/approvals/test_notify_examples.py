@@ -21,7 +21,9 @@ def ask(box, example, word):
 
 def test_the_desktop_example_shows_plain_text_in_the_owners_session(box):
     staged.unpack(
-        box, "libnotify-bin", only=("libnotify", "libglib", "libgdk", "libpng", "libjpeg")
+        box,
+        "libnotify-bin",
+        only=("libnotify", "libglib", "libgdk", "libpng", "libjpeg", "libatomic"),
     )
     uid = int(box.ok("id -u alice"))
     box.ok(f"install -d -m 700 -o alice /run/user/{uid}")
