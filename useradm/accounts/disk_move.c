@@ -35,7 +35,7 @@ static int check_idle(struct context *cx, const struct project *project)
 	struct words sessions = {0};
 
 	NEED(path);
-	TRY(processes_list(cx, project->uid, false, &running));
+	TRY(processes_list_lasting(cx, project->uid, &running));
 	TRY(directory_list(cx, AT_FDCWD, path, &sessions));
 
 	bool is_busy = running.count > 0;

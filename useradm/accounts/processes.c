@@ -325,3 +325,17 @@ void hurry_end(int niceness)
 {
 	(void)setpriority(PRIO_PROCESS, 0, niceness);
 }
+
+int processes_list_lasting(struct context *cx, uid_t uid, struct words *out)
+{
+	enum { TIMEOUT_MS = 1000 };
+	int64_t deadline = clock_milliseconds() + TIMEOUT_MS;
+
+	for (;;) {
+		*out = (struct words){0};
+		TRY(processes_list(cx, uid, false, out));
+		if (out->count == 0 || !range_of_uid(uid) || clock_milliseconds() >= deadline)
+			return 0;
+		(void)!clock_sleep(PAUSE_MS);
+	}
+}

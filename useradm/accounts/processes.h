@@ -8,6 +8,8 @@
 
 /* As "PID (NAME)". With `awake_only`, leaves out those that are stopped. */
 CHECKED int processes_list(struct context *cx, uid_t uid, bool awake_only, struct words *out);
+/* The same, once podman's helpers have had a moment to follow a session that has just ended. */
+CHECKED int processes_list_lasting(struct context *cx, uid_t uid, struct words *out);
 /* These two are false for one that has gone. */
 bool process_belongs_to(pid_t pid, uid_t uid);
 bool process_is_untraced(pid_t pid);

@@ -17,7 +17,7 @@ static int refuse_if_busy(struct context *cx, const struct project *project)
 {
 	struct words running = {0};
 
-	TRY(processes_list(cx, project->uid, false, &running));
+	TRY(processes_list_lasting(cx, project->uid, &running));
 	if (running.count == 0)
 		return 0;
 

@@ -51,8 +51,15 @@ def test_podman_works_without_setting_up(podman):
     assert box.ok("stat -c %a /dev/net/tun /dev/fuse") == "600\n600\n"
     assert not box.path("/etc/containers/storage.conf").exists()
     assert box.ok("find /home/proj-app -user root") == ""
-    # Nothing stays behind that would keep `disk` or `remove-project` waiting.
     wait_until(lambda: not processes(box))
+
+    # What a session has just left behind does not stand in the way of a move.
+    box.ok("mknod -m 600 /dev/loop-control c 10 237")
+    box.inside("true")
+    box.do("set app disk 64M")
+    assert quietly(box, "podman run --rm -v kept:/kept base stat -c %u /kept/file") == "5\n"
+    wait_until(lambda: not processes(box))
+    box.do("remove-project app --purge")
 
 
 @pytest.mark.slow

@@ -58,7 +58,8 @@ def test_ps_disable_and_stop_find_them(box):
     assert states(box) == ["S", "T", "T"]
     box.do("enable app")
     wait_until(lambda: states(box) == ["S", "S", "S"])
-    assert box.do("stop app --json").json()["processes"] == 2
+    services = int(box.run("pgrep -c container-servi").out)
+    assert box.do("stop app --json").json()["processes"] == 2 + services
     assert states(box) == ["S"]
 
 
