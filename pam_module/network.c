@@ -30,7 +30,9 @@ int network_ensure(struct context *cx, const struct project *project)
 		return fail(cx, ENETDOWN, "the network rules are not in force: %s", cx->error);
 	if (has_vpn || project->network == NETWORK_OPEN)
 		return fail(cx, ENETDOWN, "the network rules are not in force: %s. %s needs them",
-			    answer.failure, has_vpn ? "The VPN's killswitch" : "An api grant");
+			    answer.failure,
+			    has_vpn ? "The VPN's killswitch"
+				    : "An api grant or a private localhost");
 	return fail(cx, ENETDOWN,
 		    "the network rules are not in force: %s. Mend that, or do without them: sudo "
 		    "useradm set %s network open",

@@ -27,10 +27,3 @@ enum localhost_question {
 CHECKED int localhost_ask(struct context *cx, uid_t uid, enum localhost_question question);
 /* The same, but starts one if need be. */
 CHECKED int localhost_ensure(struct context *cx, uid_t uid, enum localhost_question question);
-
-static inline bool project_is_private(const struct project *project)
-{
-	const char *value = project_setting(project, SETTING_LOCALHOST);
-
-	return value && same(value, "private");
-}

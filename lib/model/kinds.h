@@ -26,6 +26,7 @@ enum {
 	ROW(KIND_PUSH, push, THROUGH_SUDO) \
 	ROW(KIND_REPO, repo, 0) \
 	ROW(KIND_NET, net, BY_NETD) \
+	ROW(KIND_PORT, port, 0) \
 	ROW(KIND_API, api, BY_NETD)
 
 #define KIND_CONSTANT(constant, name, flags) constant,

@@ -37,7 +37,8 @@ bool project_needs_rules(const struct project *project, int64_t now)
 	for (size_t i = 0; i < project->grant_count; i++)
 		if (project->grants[i].kind == KIND_API)
 			return true;
-	return project->network != NETWORK_OPEN || !project_is_running(project, now);
+	return project->network != NETWORK_OPEN || project_is_private(project) ||
+	       !project_is_running(project, now);
 }
 
 int project_add_grant(struct context *cx, struct project *project, struct grant grant)

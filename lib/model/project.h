@@ -145,6 +145,13 @@ static inline id_t project_subids(const struct project *project)
 	return first ? subid_block((id_t)strtoul(first, NULL, 10)) : 0;
 }
 
+static inline bool project_is_private(const struct project *project)
+{
+	const char *value = project_setting(project, SETTING_LOCALHOST);
+
+	return value && same(value, "private");
+}
+
 static inline int64_t project_max_processes(const struct project *project)
 {
 	return project->limits.processes ? project->limits.processes : DEFAULT_MAX_PROCESSES;

@@ -4,6 +4,7 @@
 #include "lib/check/evaluate.h"
 #include "useradm/cli/output.h"
 #include "useradm/grants/grants.h"
+#include "useradm/grants/port.h"
 #include "useradm/grants/slips.h"
 #include "useradm/grants/tidy.h"
 #include "useradm/transaction/change.h"
@@ -85,6 +86,8 @@ int allow_read(const struct invocation *in, struct grant *terms, struct words *v
 	TRY(parse_kind(in->cx, operand(in, 1), &terms->kind));
 	TRY(read_options(in, terms));
 	TRY(tidy_split_all(in->cx, terms->kind, words_from(in->operands, 2), values));
+	if (terms->kind == KIND_PORT)
+		return ports_check_pair(in->cx, *values);
 	return rules_of(terms->kind)->is_command_line ? check_quoting(in->cx, *values) : 0;
 }
 
@@ -146,6 +149,13 @@ static int allow(struct invocation *in, const void *unused)
 		if (!*caveat && rules->caveat)
 			caveat = rules->caveat(change.project, &grant);
 	}
+
+	TRY(ports_check_clashes(in->cx, &change.state,
+				&(struct project){.name = change.project->name,
+						  .uid = change.project->uid,
+						  .grants = grants,
+						  .grant_count = values.count},
+				NULL));
 
 	const char *list = joined(in->cx, stored, ", ");
 	int changed = list ? change_commit(&change) : -ENOMEM;

@@ -21,6 +21,7 @@ struct worker_kind {
 };
 
 extern const struct worker_kind gateway_worker;
+extern const struct worker_kind publisher_worker;
 
 /* worker.c: the worker's side. */
 enum { MOST_DESCRIPTION = 128 * KIB };

@@ -17,6 +17,7 @@ static struct worker {
 	char description[MOST_DESCRIPTION];
 } workers[] = {
 	{.kind = &gateway_worker},
+	{.kind = &publisher_worker},
 };
 
 #define EACH_WORKER(worker) \

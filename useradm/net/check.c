@@ -5,6 +5,8 @@
 #include "lib/base/locations.h"
 #include "lib/check/surroundings.h"
 #include "lib/host/nearby.h"
+#include "lib/host/port_claims.h"
+#include "lib/host/port_holder.h"
 #include "useradm/cli/output.h"
 #include "useradm/net/lookup.h"
 #include "useradm/net/net.h"
@@ -94,12 +96,33 @@ static int is_inside_name(struct context *cx, const char *name)
 	return matches;
 }
 
+/* Returns 1 if the port is another project's, or is kept for it by a `port` grant. */
+static int is_others_port(const struct checker *checker, struct destination wanted)
+{
+	uid_t uid = checker->project->uid;
+	struct port_claims claims = {0};
+
+	if (wanted.place == PLACE_LOCALHOST)
+		TRY(port_claims_load(checker->cx, &claims));
+	for (size_t i = 0; i < claims.count; i++)
+		if (claims.items[i].port == wanted.port && claims.items[i].leads_to &&
+		    claims.items[i].uid != uid)
+			return 1;
+	return port_is_another_projects(checker->cx, uid, wanted);
+}
+
 /* As the rules do, which keep `internet` projects from the upstream proxy's port everywhere. */
 static int decide(const struct checker *checker, struct destination wanted, struct verdict *out)
 {
 	struct context *cx = checker->cx;
 
 	TRY(decide_destination(cx, checker->project, wanted, &checker->surroundings, out));
+
+	int is_theirs = out->remedy.values.count ? is_others_port(checker, wanted) : 0;
+
+	TRY(is_theirs);
+	if (is_theirs)
+		return refuse_others_port(cx, checker->project, wanted, out);
 	if (!is_internet_mode(checker->project->network) || wanted.place != PLACE_ADDRESS ||
 	    !verdict_allows(out) || out->reason == REASON_GRANTED ||
 	    wanted.port != checker->proxy.port || is_web_port(wanted.port))
@@ -299,6 +322,17 @@ static int warn_of_obstacle(const struct checker *checker, struct destination gr
 	return 0;
 }
 
+static int warn_of_holder(const struct checker *checker, struct destination granted)
+{
+	int is_theirs = is_others_port(checker, granted);
+
+	if (is_theirs > 0)
+		warn("port %u is another project's. If that project's localhost is shared, %s now "
+		     "reaches its server; if it is private, the port is no longer published",
+		     granted.port, checker->project->name);
+	return is_theirs;
+}
+
 int network_warn(struct context *cx, const struct project *project, struct grant *grants,
 		 size_t count)
 {
@@ -322,6 +356,7 @@ int network_warn(struct context *cx, const struct project *project, struct grant
 		struct ranges found =
 			granted.items[i].place == PLACE_NAME ? *addresses++ : (struct ranges){0};
 
+		TRY(warn_of_holder(&checker, granted.items[i]));
 		if (granted.items[i].place != PLACE_DOMAIN)
 			TRY(warn_of_obstacle(&checker, granted.items[i], found));
 	}

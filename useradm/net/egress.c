@@ -1,5 +1,6 @@
 /* useradm net audit: where projects went, and where they could not. */
 #include "lib/base/clock.h"
+#include "lib/host/port_holder.h"
 #include "lib/store/state.h"
 #include "useradm/cli/output.h"
 #include "useradm/net/destinations.h"
@@ -7,6 +8,33 @@
 #include "useradm/util/quantity.h"
 
 #define JSON_OPENING "{\"projects\":["
+
+static int withdraw_stale_offer(struct context *cx, const struct project *project, json_t *refusal)
+{
+	SCOPED_CONTEXT scratch = {0};
+	struct destination wanted;
+	struct verdict verdict;
+
+	if (!*document_text(refusal, "allow") ||
+	    destination_parse(&scratch, document_text(refusal, "destination"), &wanted) < 0)
+		return 0;
+
+	int is_theirs = refuse_if_others_port(&scratch, project, wanted, &verdict);
+
+	if (is_theirs <= 0)
+		return is_theirs < 0 ? fail(cx, -is_theirs, "%s", scratch.error) : 0;
+	TRY(document_set(cx, refusal, "detail", json_string(verdict.detail)));
+	return document_set(cx, refusal, "allow", json_null());
+}
+
+int egress_withdraw_stale_offers(struct context *cx, const struct project *project, json_t *object)
+{
+	json_t *denied = json_object_get(object, "denied");
+
+	for (size_t i = 0; i < json_array_size(denied); i++)
+		TRY(withdraw_stale_offer(cx, project, json_array_get(denied, i)));
+	return 0;
+}
 
 int egress_describe(struct context *cx, const struct egress_logs *logs, const char *since,
 		    json_t *counts, json_t *object)
@@ -77,6 +105,7 @@ static int audit_project(struct context *cx, const struct invocation *in,
 
 	TRY(egress_open(cx, project->uid, &logs));
 	TRY(egress_describe(cx, &logs, since, counts, object));
+	TRY(egress_withdraw_stale_offers(cx, project, object));
 	if (has_option(in, OPTION_JSON))
 		return say_json_part(cx, lead, object);
 	TRY(print_project(cx, object));

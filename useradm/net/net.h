@@ -50,6 +50,10 @@ void egress_close(struct egress_logs *logs);
 /* Sets "blocked_packets", "denied" and "allowed". `counts` is from egress_counts(). */
 CHECKED int egress_describe(struct context *cx, const struct egress_logs *logs, const char *since,
 			    json_t *counts, json_t *object);
+/* Takes the line out of each refusal whose port has become another project's since it was logged.
+ */
+CHECKED int egress_withdraw_stale_offers(struct context *cx, const struct project *project,
+					 json_t *object);
 CHECKED int net_audit(struct invocation *in);
 
 /* perimeter.c */

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 
 #include "lib/base/clock.h"
+#include "lib/host/port_holder.h"
 #include "lib/os/subid.h"
 #include "lib/policy/decide_net.h"
 #include "lib/store/learned.h"
@@ -90,6 +91,12 @@ static int refuse(struct entry *entry, struct destination wanted)
 	if (wanted.place == PLACE_NAME)
 		(void)!refused_name_pass_on(entry->cx, entry->policy.project.uid,
 					    entry->destination);
+
+	int is_theirs =
+		refuse_if_others_port(entry->cx, &entry->policy.project, wanted, &entry->verdict);
+
+	if (is_theirs)
+		return is_theirs;
 	return refuse_destination(entry->cx, &entry->policy.project, wanted, &entry->verdict);
 }
 

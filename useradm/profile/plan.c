@@ -9,6 +9,7 @@
 #include "useradm/cli/progress.h"
 #include "useradm/copy/copy.h"
 #include "useradm/git/git.h"
+#include "useradm/grants/port.h"
 #include "useradm/projects/remove.h"
 #include "useradm/projects/repository.h"
 #include "useradm/setup/activate.h"
@@ -177,6 +178,9 @@ static int check_whole_machine(struct profile_plan *plan, const struct accounts 
 	if (!plan_changes(plan))
 		return 0;
 	TRY(plan_state(plan, true, &after));
+	for (size_t i = 0; i < plan->profile->count; i++)
+		TRY(ports_check_clashes(plan->cx, &after, &plan->steps[i].after,
+					plan->steps[i].before));
 	return checkouts_guard(plan->cx, &after);
 }
 

@@ -16,7 +16,7 @@ struct survey {
 	struct process_table before;
 	struct process_table now;
 	int64_t interval; /* between the two, in milliseconds */
-	struct ports ports;
+	struct port_survey ports;
 };
 
 static bool any_is_busy(struct process_table table, const struct project *projects, size_t count)
@@ -66,14 +66,14 @@ static const char *command_of(struct context *cx, const struct process *process)
 }
 
 /* A port that is open for both IPv4 and IPv6 is named once. */
-static int add_ports(struct context *cx, json_t *object, struct ports ports)
+static int add_ports(struct context *cx, json_t *object, struct listeners ports)
 {
 	json_t *numbers = json_array();
 
 	TRY(document_set(cx, object, "ports", numbers));
 	for (size_t i = 0; i < ports.count; i++)
-		if (i == 0 || ports.items[i].number != ports.items[i - 1].number)
-			TRY(document_append(cx, numbers, json_integer(ports.items[i].number)));
+		if (i == 0 || ports.items[i].port != ports.items[i - 1].port)
+			TRY(document_append(cx, numbers, json_integer(ports.items[i].port)));
 	return 0;
 }
 
@@ -82,13 +82,13 @@ static int add_processes(const struct survey *survey, uid_t uid, struct tasks ta
 	struct context *cx = survey->cx;
 	json_t *processes = json_array();
 	json_int_t memory = 0;
-	struct ports ports;
+	struct listeners ports;
 
 	TRY(document_set(cx, object, "processes", processes));
-	TRY(ports_of_user(cx, survey->ports, uid, &ports));
+	TRY(ports_describe(cx, &survey->ports, uid, object, &ports));
 	for (size_t i = 0; i < survey->now.count; i++) {
 		const struct process *process = &survey->now.items[i];
-		struct ports own;
+		struct listeners own;
 
 		if (!process_is_of(process, uid))
 			continue;

@@ -1,81 +1,79 @@
 #include "useradm/tasks/ports.h"
 
-#include <netinet/tcp.h>
+#include <netinet/in.h>
+#include <sched.h>
 #include <stdlib.h>
 
+#include "lib/host/localhost.h"
+#include "lib/os/file.h"
 #include "lib/os/subid.h"
+#include "useradm/tasks/urls.h"
 
 #define SOCKET_LINK "socket:["
 
-enum { LOCAL_FIELD = 1, STATE_FIELD = 3, UID_FIELD = 7, INODE_FIELD = 9, HEX = 16 };
-
-static int add_port(struct context *cx, struct ports *ports, struct port port)
+int ports_read(struct context *cx, struct port_survey *out)
 {
-	NEED(ports->items = grow(cx, ports->items, ports->count, sizeof(port)));
-	ports->items[ports->count++] = port;
-	return 0;
+	SCOPED_FD diag = listeners_open(cx);
+
+	*out = (struct port_survey){0};
+	TRY(diag);
+	TRY(listeners_read(cx, diag, IPPROTO_TCP, &out->machine));
+	TRY(directory_list(cx, AT_FDCWD, LOCALHOST_DIR, &out->private_uids));
+	return out->private_uids.count ? port_claims_load(cx, &out->claims) : 0;
 }
 
-static int add_line(struct context *cx, char *line, struct ports *out)
+/* A namespace that has just ended has none. */
+static int read_inside(struct context *cx, uid_t uid, struct listeners *out)
 {
-	const char *fields[INODE_FIELD + 1];
-	char *rest = NULL;
+	const char *pin = format(cx, LOCALHOST_PIN, uid);
 
-	for (size_t i = 0; i < COUNT(fields); i++)
-		if (!(fields[i] = strtok_r(i ? NULL : line, " ", &rest)))
-			return 0;
+	NEED(pin);
 
-	const char *colon = strchr(fields[LOCAL_FIELD], ':');
+	SCOPED_FD theirs = open(pin, O_RDONLY | O_CLOEXEC);
+	SCOPED_FD ours = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+	struct listeners all = {0};
 
-	if (!colon || strtol(fields[STATE_FIELD], NULL, HEX) != TCP_LISTEN)
+	if (ours < 0)
+		return fail_errno(cx, "cannot open the network namespace");
+	if (theirs < 0 || setns(theirs, CLONE_NEWNET) < 0)
 		return 0;
-	return add_port(cx, out,
-			(struct port){.number = (unsigned)strtoul(colon + 1, NULL, HEX),
-				      .uid = (uid_t)strtoul(fields[UID_FIELD], NULL, 10),
-				      .inode = strtoull(fields[INODE_FIELD], NULL, 10)});
-}
 
-static int by_number(const void *a, const void *b)
-{
-	return (int)((const struct port *)a)->number - (int)((const struct port *)b)->number;
-}
+	SCOPED_FD diag = listeners_open(cx);
 
-int ports_read(struct context *cx, struct ports *out)
-{
-	static const char *const files[] = {"/proc/net/tcp", "/proc/net/tcp6"};
-
-	*out = (struct ports){0};
-	for (size_t i = 0; i < COUNT(files); i++) {
-		struct content content;
-		int result = file_read_at(cx, AT_FDCWD, files[i], (size_t)256 * MIB, &content);
-
-		/* The kernel may have no IPv6. */
-		if (result == -ENOENT)
-			continue;
-		TRY(result);
-		for (char *line; (line = strsep(&content.bytes, "\n"));)
-			TRY(add_line(cx, line, out));
-	}
-	if (out->count)
-		qsort(out->items, out->count, sizeof(*out->items), by_number);
-	return 0;
-}
-
-int ports_of_user(struct context *cx, struct ports all, uid_t uid, struct ports *out)
-{
-	*out = (struct ports){0};
+	if (setns(ours, CLONE_NEWNET) < 0)
+		return fail_errno(cx, "cannot return to the machine's network");
+	TRY(diag);
+	TRY(listeners_read(cx, diag, IPPROTO_TCP, &all));
 	for (size_t i = 0; i < all.count; i++)
-		if (id_belongs_to(all.items[i].uid, uid))
-			TRY(add_port(cx, out, all.items[i]));
+		if (all.items[i].port != GATEWAY_PORT)
+			TRY(listeners_add(cx, out, all.items[i]));
 	return 0;
 }
 
-int ports_of_process(struct context *cx, struct ports all, pid_t pid, struct ports *out)
+int ports_describe(struct context *cx, const struct port_survey *survey, uid_t uid, json_t *object,
+		   struct listeners *out)
+{
+	const char *number = format(cx, "%u", uid);
+
+	*out = (struct listeners){0};
+	NEED(number);
+	if (words_have(survey->private_uids, number))
+		TRY(read_inside(cx, uid, out));
+	if (out->count)
+		return urls_describe_private(cx, uid, *out, survey->machine, survey->claims,
+					     object);
+	for (size_t i = 0; i < survey->machine.count; i++)
+		if (id_belongs_to(survey->machine.items[i].uid, uid))
+			TRY(listeners_add(cx, out, survey->machine.items[i]));
+	return urls_describe_shared(cx, *out, object);
+}
+
+int ports_of_process(struct context *cx, struct listeners all, pid_t pid, struct listeners *out)
 {
 	SCOPED_CONTEXT scratch = {0};
 	struct words numbers = {0};
 
-	*out = (struct ports){0};
+	*out = (struct listeners){0};
 	if (all.count == 0)
 		return 0;
 
@@ -101,9 +99,8 @@ int ports_of_process(struct context *cx, struct ports all, pid_t pid, struct por
 
 		for (size_t j = 0; j < all.count; j++)
 			if (all.items[j].inode == inode)
-				TRY(add_port(cx, out, all.items[j]));
+				TRY(listeners_add(cx, out, all.items[j]));
 	}
-	if (out->count)
-		qsort(out->items, out->count, sizeof(*out->items), by_number);
+	listeners_sort(*out);
 	return 0;
 }

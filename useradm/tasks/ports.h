@@ -1,20 +1,19 @@
-/* The TCP ports that users listen on. */
+/* The TCP ports that projects listen on. */
 #pragma once
 
-#include "lib/os/file.h"
+#include "lib/host/listeners.h"
+#include "lib/host/port_claims.h"
 
-struct port {
-	unsigned number;
-	uid_t uid;
-	unsigned long long inode;
+struct port_survey {
+	struct listeners machine;
+	struct words private_uids; /* those that have a namespace */
+	struct port_claims claims;
 };
 
-struct ports {
-	struct port *items; /* by number */
-	size_t count;
-};
-
-CHECKED int ports_read(struct context *cx, struct ports *out);
-CHECKED int ports_of_user(struct context *cx, struct ports all, uid_t uid, struct ports *out);
-/* Those of the ports whose socket a process has open. */
-CHECKED int ports_of_process(struct context *cx, struct ports all, pid_t pid, struct ports *out);
+CHECKED int ports_read(struct context *cx, struct port_survey *out);
+/* Gives a project's listeners, and tells `object` where they are reached. */
+CHECKED int ports_describe(struct context *cx, const struct port_survey *survey, uid_t uid,
+			   json_t *object, struct listeners *out);
+/* Those of the listeners whose socket a process has open. */
+CHECKED int ports_of_process(struct context *cx, struct listeners all, pid_t pid,
+			     struct listeners *out);

@@ -79,6 +79,30 @@ static int process_row(struct context *cx, const char *project, const json_t *pr
 	return words_extend(cx, cells, (struct words){row, COUNT(row)});
 }
 
+static int url_row(struct context *cx, const char *project, const json_t *port, struct words *cells)
+{
+	const char *row[] = {project, format(cx, "%lld", number_of(port, "port")),
+			     document_text(port, "url")};
+
+	return words_extend(cx, cells, (struct words){row, COUNT(row)});
+}
+
+static int unpublished_row(struct context *cx, const char *project, const json_t *port,
+			   struct words *cells)
+{
+	long long number = number_of(port, "port");
+	long long other = number_of(port, "other_port");
+	const char *why = document_text(port, "detail");
+
+	if (other)
+		why = format(cx, "%s; to map it: sudo useradm allow %s port %lld:%lld", why,
+			     project, other, number);
+
+	const char *row[] = {project, format(cx, "%lld", number), why};
+
+	return words_extend(cx, cells, (struct words){row, COUNT(row)});
+}
+
 /* One table of what all projects have under a key, unless that is nothing. */
 static int
 print_details(struct context *cx, const json_t *projects, const char *key, const char *headings,
@@ -116,6 +140,8 @@ static int print_tables(struct context *cx, const json_t *projects)
 	for (size_t i = 0; i < json_array_size(projects); i++)
 		TRY(project_row(cx, json_array_get(projects, i), &cells));
 	say_table(cells, columns);
+	TRY(print_details(cx, projects, "published", "NAME PORT URL", url_row));
+	TRY(print_details(cx, projects, "unpublished", "NAME PORT UNPUBLISHED", unpublished_row));
 	TRY(print_details(cx, projects, "runs", "NAME TASK STATE STARTED COMMAND", run_row));
 	return print_details(cx, projects, "processes", "NAME TASK PID MEMORY PORTS COMMAND",
 			     process_row);
