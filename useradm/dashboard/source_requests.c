@@ -8,14 +8,17 @@
 #include "useradm/dashboard/sources.h"
 #include "useradm/dashboard/watch.h"
 
-/* A request expires, and its rating follows the machine, without a change to its file. */
-enum { RATE_AGAIN_MS = 30000 };
+/* A request expires, and its rating follows the machine, without a change to its file. So all are
+ * read again now and then: the more there are, the less often. */
+enum { RATE_AGAIN_MS = 30000, MS_FOR_EACH = 1000 };
+/* What does not fit in one answer waits for the next. A few new changes go before that backlog. */
+enum { ANSWER_MS = 100, FEW = 16 };
 
 static struct uid_watch watch = {REQUEST_DIR, .events = IN_MOVED_TO | IN_DELETE};
 static struct stat state_file;
 static int64_t last_rated;
-static json_t *asking; /* as keys, the uids that have requests */
-static json_t *due;    /* and those that are still to be read */
+static json_t *asking; /* by uid, how many requests it has, if any */
+static json_t *due;    /* as keys, the uids that are still to be read */
 
 /* Waiting for one project's queue would hold up the requests of all. */
 static bool is_locked(struct context *cx, const char *uid)
@@ -57,16 +60,29 @@ static int tell_project(struct context *outer, const char *uid, json_t *news)
 	if (json_array_size(cards) || json_object_get(asking, uid))
 		TRY(document_set(outer, news, uid, json_incref(cards)));
 	if (json_array_size(cards))
-		TRY(document_set(outer, asking, uid, json_true()));
+		TRY(document_set(outer, asking, uid,
+				 json_integer((json_int_t)json_array_size(cards))));
 	else
 		(void)json_object_del(asking, uid);
 	(void)json_object_del(due, uid);
 	return 0;
 }
 
+static bool is_time_to_rate(void)
+{
+	int64_t wait = RATE_AGAIN_MS;
+	const char *uid = NULL;
+	json_t *count = NULL;
+
+	json_object_foreach(asking, uid, count)
+		wait += json_integer_value(count) * MS_FOR_EACH;
+	return clock_milliseconds() - last_rated > wait;
+}
+
 int gather_requests(const struct source_call *call)
 {
 	struct context *cx = call->cx;
+	json_auto_t *round = json_object();
 	json_t *news = json_object();
 	struct words changed = {0};
 	const char *uid = NULL;
@@ -74,23 +90,28 @@ int gather_requests(const struct source_call *call)
 	int trouble = 0;
 
 	TRY(document_set(cx, call->answer, "requests", news));
-	NEED((asking || (asking = json_object())) && (due || (due = json_object())));
+	NEED(round && (asking || (asking = json_object())) && (due || (due = json_object())));
 	TRY(uid_watch_read(cx, &watch, &changed));
-	for (size_t i = 0; i < changed.count; i++)
+	for (size_t i = 0; i < changed.count; i++) {
 		TRY(document_set(cx, due, changed.items[i], json_true()));
-	if (state_has_changed(&state_file) || *call->question ||
-	    clock_milliseconds() - last_rated > RATE_AGAIN_MS) {
+		if (changed.count <= FEW)
+			TRY(document_set(cx, round, changed.items[i], json_true()));
+	}
+	if (state_has_changed(&state_file) || *call->question || is_time_to_rate()) {
 		last_rated = clock_milliseconds();
 		if (json_object_update(due, asking) < 0)
 			return fail_memory(cx);
 	}
+	if (json_object_update(round, due) < 0)
+		return fail_memory(cx);
 
-	json_auto_t *round = json_copy(due);
+	int64_t deadline = clock_milliseconds() + ANSWER_MS;
 
-	NEED(round);
 	json_object_foreach(round, uid, value) {
 		if (tell_project(cx, uid, news) < 0)
 			trouble = -EIO;
+		if (clock_milliseconds() > deadline)
+			break;
 	}
 	return trouble;
 }
