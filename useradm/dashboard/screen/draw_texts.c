@@ -99,6 +99,9 @@ void draw_help(struct pane pane)
 	for (int i = 0; i < (int)COUNT(rows) && i < pane.height - 1; i++) {
 		int y = pane.top + 1 + i;
 
+		/* The notes come whole, or not at all. */
+		if (!rows[i].keys && pane.height <= (int)COUNT(rows))
+			break;
 		if (rows[i].keys)
 			(void)put(y, LEFT, COLS, ACCENT, rows[i].keys);
 		(void)put(y, rows[i].keys ? TEXT_X : LEFT, COLS, PLAIN, rows[i].text);
