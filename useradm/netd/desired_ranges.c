@@ -6,7 +6,7 @@
 #include "useradm/netd/desired_state.h"
 #include "useradm/netd/range_chains.h"
 
-int note_range(struct builder *builder, uid_t uid, id_t first)
+static int add_range(struct builder *builder, uid_t uid, id_t first)
 {
 	if (!uid || !first)
 		return 0;
@@ -14,6 +14,12 @@ int note_range(struct builder *builder, uid_t uid, id_t first)
 				    sizeof(*builder->ranges)));
 	builder->ranges[builder->range_count++] = (struct project_range){uid, first, false};
 	return 0;
+}
+
+/* A claim prevails. There is none yet if the state has just come from another machine. */
+int note_range(struct builder *builder, uid_t uid, id_t first)
+{
+	return subid_owner(first) ? 0 : add_range(builder, uid, first);
 }
 
 /* The state may be unreadable, or older than a range whose files and processes are still there. */
@@ -25,7 +31,7 @@ static int note_claimed(struct builder *builder)
 	for (size_t i = 0; i < claims.count; i++) {
 		id_t first = subid_block((id_t)strtoul(claims.items[i], NULL, 10));
 
-		TRY(note_range(builder, subid_owner(first), first));
+		TRY(add_range(builder, subid_owner(first), first));
 	}
 	return 0;
 }
@@ -64,18 +70,10 @@ static int put_in_force(struct builder *builder, struct project_range *range, co
 	return add_element(builder, "ranges", "%s", first);
 }
 
-/* Repeats the element for the range, if it begins with the uid of a project that has one. */
-static int repeat_element(struct builder *builder, const char *line)
+/* `rest` is what follows the uid in the element's line. */
+static int repeat_for(struct builder *builder, struct project_range *range, const char *line,
+		      const char *rest)
 {
-	const char *key = strchr(line, '\t') + 1;
-	char *rest = NULL;
-	struct project_range wanted = {.uid = (uid_t)strtoul(key, &rest, 10)};
-	struct project_range *range =
-		bsearch(&wanted, builder->ranges, builder->range_count, sizeof(wanted), by_uid);
-
-	if (!range || (*rest && *rest != ' '))
-		return 0;
-
 	const char *first = format(builder->cx, "%u", range->first);
 
 	NEED(first);
@@ -84,8 +82,27 @@ static int repeat_element(struct builder *builder, const char *line)
 	if (!range->is_in_force)
 		TRY(put_in_force(builder, range, first));
 	return words_add(builder->cx, &builder->out->elements,
-			 format(builder->cx, "%.*s%s%s%s", (int)(key - line), line, first, rest,
-				strstr(rest, ": jump ") ? RANGE_CHAIN_SUFFIX : ""));
+			 format(builder->cx, "%.*s\t%s%s%s", (int)strcspn(line, "\t"), line, first,
+				rest, strstr(rest, ": jump ") ? RANGE_CHAIN_SUFFIX : ""));
+}
+
+/* If the element begins with a project's uid, repeats it for that project's range. One that was
+ * removed and has come back with an older state may have been given a second. */
+static int repeat_element(struct builder *builder, const char *line)
+{
+	char *rest = NULL;
+	struct project_range wanted = {.uid = (uid_t)strtoul(strchr(line, '\t') + 1, &rest, 10)};
+	struct project_range *end = builder->ranges + builder->range_count;
+	struct project_range *range =
+		bsearch(&wanted, builder->ranges, builder->range_count, sizeof(wanted), by_uid);
+
+	if (!range || (*rest && *rest != ' '))
+		return 0;
+	while (range > builder->ranges && range[-1].uid == wanted.uid)
+		range--;
+	for (; range < end && range->uid == wanted.uid; range++)
+		TRY(repeat_for(builder, range, line, rest));
+	return 0;
 }
 
 int add_ranges(struct builder *builder)

@@ -109,6 +109,16 @@ def test_nothing_gets_out_while_the_rules_or_the_state_are_away(box, world):
     world.reaches(subuid, f"tcp {GOOD} 22")
     world.is_refused(subuid, *LAN, control=None)
 
+    # Back from its removal, it gets a second range.
+    box.do("remove-project app --purge")
+    box.write(STATE, older, 0o600)
+    box.do("add-project app")
+    second = containers_on(box) + 1
+    assert second != subuid
+    for each in (subuid, second):
+        world.reaches(each, f"tcp {GOOD} 22")
+        world.is_refused(each, *LAN, control=None)
+
 
 def test_it_leaves_by_the_tunnel_or_not_at_all(box, world):
     box.ok(f"exec &>/root/server.log; {SERVER}")
