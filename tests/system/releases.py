@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.machine import wait_until
 from tests.system import recorder, upstream
 from tests.system.conftest import KEY, STATE, Box
+from tests.system.containers.packages import pretend_installed
 from tests.system.world import World
 
 DIRECTORIES = sorted((Path(__file__).parent / "fixtures").glob("*"))
@@ -52,6 +53,7 @@ def furnish(box):
 
 
 def populate(box):
+    pretend_installed(box)
     world = World(box)
     box.ok("mknod -m 600 /dev/loop-control c 10 237")
     box.do("add-project app --owner alice --owner carol --network allowlist")
@@ -95,8 +97,9 @@ def populate(box):
         add-project shared --owner alice --host-checkout /home/alice/shared --network open
         add-project copied --owner alice --from /home/alice/work --include src
         add-project paused --network none
+        set paused containers on
         disable paused
-        add-project gone
+        add-project gone --set containers=on
         remove-project gone"""
     for line in lines.splitlines():
         box.do(line)

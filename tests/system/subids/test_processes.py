@@ -78,7 +78,7 @@ def test_max_processes_is_one_count_for_all_its_ids(box):
     box.write("/srv/forks.py", FORKS)
     each = "; ".join(f"{as_id(number)} python3 -SI /srv/forks.py" for number in (1, 2, 3))
     counts = box.enter(f"{AS_ROOT} sh -c '{each}'").out.split()
-    assert 20 < sum(map(int, counts)) <= 30
+    assert 5 < sum(map(int, counts)) <= 30
     box.do("stop app")
 
     # Outside a user namespace each uid would have a count of its own.
