@@ -35,7 +35,7 @@ PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.
 .PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
-HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer container-setup container-service dashboard)
+HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs device-nodes netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer container-setup container-service dashboard)
 
 all: $(BUILD)/useradm $(HELPERS) $(BUILD)/pam_useradm.so $(PLUGINS)
 
@@ -51,7 +51,7 @@ $(BUILD)/obj/%.o: %.c packaging/debian/changelog | $(SUDO_HEADER)
 $(LIB): $(call objects,lib/%)
 	rm -f $@ && $(AR) rcs $@ $^
 
-COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/localhostd/% useradm/decider/% useradm/schema/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/% useradm/dashboard/screen/%)
+COMMAND := $(call objects,useradm/%,useradm/netd/% useradm/localhostd/% useradm/decider/% useradm/schema/% useradm/devices/worker/% useradm/session/inside/% useradm/snapshots/worker/% useradm/review/worker/% useradm/dashboard/screen/%)
 $(BUILD)/useradm: $(COMMAND) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -lpam -lcrypt -o $@
 
@@ -61,7 +61,7 @@ $(BUILD)/make-schema: $(call objects,useradm/schema/%) $(filter-out %/useradm/ma
 $(BUILD)/profile.schema.json: packaging/profile.schema.json.in $(BUILD)/make-schema
 	$(BUILD)/make-schema $< >$@
 
-DECIDER := useradm/decider/% useradm/advice/% useradm/rating/% \
+DECIDER := useradm/decider/% useradm/advice/% useradm/rating/% useradm/devices/class.c \
 	useradm/util/config.c useradm/util/credentials.c useradm/util/index.c
 $(BUILD)/decide: $(call objects,$(DECIDER)) $(LIB)
 	$(LINK) -pie $^ -ljansson -o $@
@@ -111,6 +111,9 @@ $(BUILD)/drivefs: $(call objects,shims/drivefs/%) $(LIB)
 
 $(BUILD)/host: $(call objects,shims/host/%) $(LIB)
 	$(LINK) -pie $^ $(LIBRARIES) -o $@
+
+$(BUILD)/device-nodes: $(call objects,useradm/devices/%) $(LIB)
+	$(LINK) -pie $^ -ljansson -o $@
 
 $(BUILD)/snapshotter: $(call objects,useradm/snapshots/worker/% useradm/util/index.c) $(LIB)
 	$(LINK) -pie $^ -lsodium -lnettle -o $@

@@ -63,15 +63,15 @@ static const char *session_path(struct context *cx, const struct project *projec
 	/* Our stand-in must not pass for an npm that is not there. */
 	bool has_npm = access("/usr/bin/npm", F_OK) == 0 || access("/usr/local/bin/npm", F_OK) == 0;
 	const char *home = project->home;
-	bool has_tools = false;
+	bool has_tools = project_has_grant(project, KIND_TOOL, NULL);
+	bool has_gpu = project_has_grant(project, KIND_DEVICE, GPU_PRESET);
 
-	for (size_t i = 0; i < project->grant_count; i++)
-		has_tools |= project->grants[i].kind == KIND_TOOL;
-	return format(cx, "%s/%u/%s:%s/.local/bin:%s/.cargo/bin:%s/go/bin:%s%s%s%s", MARKER_DIR,
+	return format(cx, "%s/%u/%s:%s/.local/bin:%s/.cargo/bin:%s/go/bin:%s%s%s%s%s", MARKER_DIR,
 		      project->uid, SHIM_DIRECTORY, home, home, home,
 		      has_tools ? TOOL_RUN_DIR "/bin:" : "", has_npm ? LIBEXEC_DIR "/bin:" : "",
 		      project_has_containers(project) ? CONTAINER_BIN_DIR ":" : "",
-		      SSH_STAND_IN_DIR ":/usr/local/bin:/usr/bin:/bin");
+		      SSH_STAND_IN_DIR ":/usr/local/bin:/usr/bin:/bin",
+		      has_gpu && access(WSL_GPU_DIR, F_OK) == 0 ? ":" WSL_GPU_DIR : "");
 }
 
 /* Later modules hand PAM's variables to programs that run as root, so none that is exported here

@@ -13,8 +13,8 @@ int network_ensure(struct context *cx, const struct project *project)
 	bool has_vpn = access(VPN_FLAG, F_OK) == 0 || errno != ENOENT;
 
 	if (!has_vpn && !project_needs_rules(project, clock_now())) {
-		/* For its copy of that file alone, which the session can do without. */
-		if (resolver_file_is_covered())
+		/* For its copy of that file, or to end a grant on time; we can do without both. */
+		if (resolver_file_is_covered() || project_has_grant(project, KIND_DEVICE, NULL))
 			(void)!netd_ensure(cx, NETD_SYNC, &answer);
 		return 0;
 	}

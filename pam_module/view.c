@@ -27,6 +27,7 @@ struct piece {
 	int tree;
 	const char *target;
 	const char *grant; /* "" for a checkout; NULL for ours, whose targets only root controls */
+	bool is_device;
 };
 
 struct plan {
@@ -58,7 +59,7 @@ static int pick_up(struct plan *plan, int dir, const char *source, const char *t
 
 	if (tree < 0)
 		return fail_errno(plan->cx, "cannot mount %s", target);
-	return add_piece(plan, (struct piece){tree, target, NULL});
+	return add_piece(plan, (struct piece){tree, target, NULL, false});
 }
 
 static int pick_up_scratch(struct plan *plan, int parent, const char *name, const char *target)
@@ -186,7 +187,7 @@ static int pick_up_grants(struct plan *plan)
 
 		if (tree < 0)
 			return blame_grant(plan, grant->value);
-		TRY(add_piece(plan, (struct piece){tree, mount.target, grant->value}));
+		TRY(add_piece(plan, (struct piece){tree, mount.target, grant->value, false}));
 	}
 	return 0;
 }
@@ -210,7 +211,38 @@ static int pick_up_tools(struct plan *plan)
 		if (tree == -ENOMEM)
 			return tree;
 		if (tree >= 0)
-			TRY(add_piece(plan, (struct piece){tree, mount.target, NULL}));
+			TRY(add_piece(plan, (struct piece){tree, mount.target, NULL, false}));
+	}
+	return 0;
+}
+
+/* A device that is missing, or whose node cannot be made, keeps nobody from entering. */
+static int pick_up_devices(struct plan *plan)
+{
+	const struct project *project = &plan->policy->project;
+	struct mount_attr usable = {.attr_clr = MOUNT_ATTR_NODEV};
+	struct words paths = {0};
+	struct content output;
+
+	if (!project_has_grant(project, KIND_DEVICE, NULL))
+		return 0;
+
+	const char *uid = format(plan->cx, "%u", project->uid);
+	struct job job = {.argv = WORDS(DEVICE_NODES_FILE, uid),
+			  .environment = WORDS("PATH=" SECURE_PATH),
+			  .input = JOB_NOTHING};
+
+	NEED(uid);
+	TRY(job_capture_as_guest(plan->cx, job, &output));
+	TRY(words_split(plan->cx, output.bytes, "\n", &paths));
+	for (size_t i = 0; i + 1 < paths.count; i += 2) {
+		TRY(pick_up(plan, AT_FDCWD, paths.items[i], paths.items[i + 1]));
+
+		struct piece *piece = &plan->pieces[plan->count - 1];
+
+		piece->is_device = true;
+		if (mount_setattr(piece->tree, "", AT_EMPTY_PATH, &usable, sizeof(usable)) < 0)
+			return fail_errno(plan->cx, "cannot mount %s", piece->target);
 	}
 	return 0;
 }
@@ -236,7 +268,7 @@ static int pick_up_checkout(struct plan *plan)
 							    : ON_DRIVE_AS_ANYONE);
 
 		TRY(tree);
-		TRY(add_piece(plan, (struct piece){tree, mounts[i].target, ""}));
+		TRY(add_piece(plan, (struct piece){tree, mounts[i].target, "", false}));
 	}
 	return 0;
 }
@@ -262,6 +294,7 @@ static int pick_up_own(struct plan *plan, const char *home)
 	if (project->checkout)
 		TRY(pick_up_checkout(plan));
 	TRY(pick_up_tools(plan));
+	TRY(pick_up_devices(plan));
 	return pick_up_grants(plan);
 }
 
@@ -280,6 +313,11 @@ static int refuse_setuid(const struct plan *plan)
 
 static int put_down(const struct plan *plan, const struct piece *piece)
 {
+	/* It may just have been unplugged, and nothing must be made in the machine's /dev. */
+	if (piece->is_device) {
+		(void)move_mount(piece->tree, "", AT_FDCWD, piece->target, MOVE_MOUNT_F_EMPTY_PATH);
+		return 0;
+	}
 	if (!piece->grant)
 		return mount_attach(plan->cx, piece->tree, piece->target);
 	if (attach_grant(plan->cx, plan->policy->project.uid, piece->tree, piece->target) < 0)

@@ -21,6 +21,7 @@
 #define REQUEST_DIR STATE_DIR "/requests"
 #define LOG_DIR "/var/log/useradm"
 #define RUN_DIR "/run/useradm"
+#define DEVICE_NODE_DIR RUN_DIR "/devices"
 /* Directories in RUN_DIR/UID. */
 #define RUN_HELD "held"
 #define RUN_MEMORY "memory"
@@ -33,6 +34,8 @@
 #define TOOL_RUN_DIR "/run/useradm-tools"
 #define VIEW_FLAG "/run/useradm-session"
 
+/* Where WSL puts the libraries of the GPU's driver, and nvidia-smi. */
+#define WSL_GPU_DIR "/usr/lib/wsl/lib"
 #define SUDO_FILE "/usr/bin/sudo"
 #define ECHO_FILE "/usr/bin/echo"
 #define DPKG_STATUS "/var/lib/dpkg/status"
@@ -45,6 +48,7 @@
 #define GATE_FILE LIBEXEC_DIR "/useradm_gate.so"
 #define DECIDER_FILE LIBEXEC_DIR "/decide"
 #define LAUNCHER_FILE LIBEXEC_DIR "/launch"
+#define DEVICE_NODES_FILE LIBEXEC_DIR "/device-nodes"
 #define SHIELD_FILE LIBEXEC_DIR "/shield"
 
 /* No file: `sudo SHADOW_NAME gh pr list` asks the plugin for a shadow. */

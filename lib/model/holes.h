@@ -10,6 +10,12 @@
 #define HOLE_NO_INPUT "no-input"
 #define HOLE_UNGUARDED "unguarded"
 #define HOLE_PRIVILEGE "privilege"
+#define HOLE_DISK "raw-disk"
+#define HOLE_MEMORY "memory"
+#define HOLE_INPUT "input-device"
+#define HOLE_TERMINAL "terminal"
+#define HOLE_VSOCK "vsock"
+#define HOLE_HARDWARE "hardware"
 #define HOLE_UNREVIEWED "unreviewed" /* a hole only under "strict" */
 /* useradm's own units have this hole. No grant can accept it. */
 #define HOLE_OWN_UNIT "own-unit"

@@ -22,12 +22,16 @@ enum {
 	ROW(KIND_LOGIN, login, 0) \
 	ROW(KIND_MOUNT, mount, 0) \
 	ROW(KIND_TOOL, tool, 0) \
+	ROW(KIND_DEVICE, device, 0) \
 	ROW(KIND_SHADOW, shadow, THROUGH_SUDO) \
 	ROW(KIND_PUSH, push, THROUGH_SUDO) \
 	ROW(KIND_REPO, repo, 0) \
 	ROW(KIND_NET, net, BY_NETD) \
 	ROW(KIND_PORT, port, 0) \
 	ROW(KIND_API, api, BY_NETD)
+
+/* The one `device` grant that is no path. */
+#define GPU_PRESET "@gpu"
 
 #define KIND_CONSTANT(constant, name, flags) constant,
 enum kind { KINDS(KIND_CONSTANT) KIND_COUNT };

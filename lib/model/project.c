@@ -32,13 +32,19 @@ bool project_is_running(const struct project *project, int64_t now)
 	       !has_expired(project->expires_at, now);
 }
 
-bool project_needs_rules(const struct project *project, int64_t now)
+bool project_has_grant(const struct project *project, enum kind kind, const char *value)
 {
 	for (size_t i = 0; i < project->grant_count; i++)
-		if (project->grants[i].kind == KIND_API)
+		if (project->grants[i].kind == kind &&
+		    (!value || same(project->grants[i].value, value)))
 			return true;
-	return project->network != NETWORK_OPEN || project_is_private(project) ||
-	       !project_is_running(project, now);
+	return false;
+}
+
+bool project_needs_rules(const struct project *project, int64_t now)
+{
+	return project->network != NETWORK_OPEN || project_has_grant(project, KIND_API, NULL) ||
+	       project_is_private(project) || !project_is_running(project, now);
 }
 
 int project_add_grant(struct context *cx, struct project *project, struct grant grant)

@@ -105,6 +105,8 @@ const char *project_host_user(const struct project *project);
 bool project_is_running(const struct project *project, int64_t now);
 /* Whether the network rules have anything to do for it, a VPN aside. */
 bool project_needs_rules(const struct project *project, int64_t now);
+/* Expired or not. A NULL value stands for any. */
+bool project_has_grant(const struct project *project, enum kind kind, const char *value);
 CHECKED int project_add_grant(struct context *cx, struct project *project, struct grant grant);
 
 /* `learn` differs from `internet` only in what is recorded. */

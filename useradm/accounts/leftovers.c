@@ -128,7 +128,8 @@ int leftovers_delete(struct context *cx, const struct project *project)
 					      "/var/mail"};
 	static const char *const by_owner[] = {"/tmp",	    "/var/tmp",	  "/dev/shm",
 					       "/run/lock", "/var/crash", "/var/spool/cron/atjobs"};
-	static const char *const by_uid[] = {"/run/user", SHM_DIR, RUN_DIR, REQUEST_DIR};
+	static const char *const by_uid[] = {"/run/user", SHM_DIR, RUN_DIR, DEVICE_NODE_DIR,
+					     REQUEST_DIR};
 
 	for (size_t i = 0; i < COUNT(by_name); i++)
 		TRY(file_remove(cx, AT_FDCWD, format(cx, "%s/%s", by_name[i], project->user)));

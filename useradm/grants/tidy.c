@@ -25,7 +25,7 @@ static bool is_list(enum kind kind, const char *typed)
 {
 	return kind == KIND_APT || kind == KIND_SERVICE || kind == KIND_GUARD ||
 	       kind == KIND_LOGIN || kind == KIND_TOOL || kind == KIND_NET || kind == KIND_API ||
-	       (kind == KIND_PORT && strchr(typed, ',')) ||
+	       kind == KIND_DEVICE || (kind == KIND_PORT && strchr(typed, ',')) ||
 	       (kind == KIND_PUSH && strstr(typed, ", "));
 }
 

@@ -95,6 +95,9 @@ static int add_project(struct builder *builder, const struct project *project)
 		return 0;
 	}
 	note_expiry(builder, project->expires_at);
+	for (size_t i = 0; i < project->grant_count; i++)
+		if (project->grants[i].kind == KIND_DEVICE)
+			note_expiry(builder, project->grants[i].expires_at);
 	TRY(note_range(builder, project->uid, project_subids(project)));
 
 	int has_widened = is_widened(builder, project);

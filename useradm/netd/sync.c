@@ -1,6 +1,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/locations.h"
 #include "lib/check/surroundings.h"
+#include "lib/host/device_nodes.h"
 #include "lib/host/nearby.h"
 #include "lib/host/netd.h"
 #include "useradm/netd/neighbours.h"
@@ -42,6 +43,7 @@ static void apply(struct context *cx, struct netd *netd, const struct desired_st
 	}
 	parser_attach(&netd->parser);
 	note_trouble(netd, cx, resolver_copy_update(cx));
+	note_trouble(netd, cx, device_nodes_expire(cx));
 	note_trouble(netd, cx, lines_missing(cx, wanted->cut, earlier->cut, &newly_cut));
 	sockets_reset(cx, newly_cut);
 }

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/check/guard_load.h"
 #include "lib/check/unit_check.h"
+#include "useradm/devices/class.h"
 #include "useradm/rating/mount_risks.h"
 #include "useradm/rating/rating.h"
 
@@ -58,6 +59,9 @@ static int find_holes(struct rater rater, const struct grant *grant)
 		return rate_guarded(cx, policy, grant, &out->risks);
 	if (grant->kind == KIND_MOUNT)
 		return mount_risks(cx, policy, grant, &out->risks);
+	/* No entry gives a device of another class than the grant has. */
+	if (grant->kind == KIND_DEVICE && grant->subject)
+		return device_class_rate(cx, grant->subject, &out->risks);
 	/* The holes of the other kinds lie in the value alone, and were accepted with it. */
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "useradm/accounts/logins.h"
 #include "useradm/accounts/pause.h"
 #include "useradm/cli/progress.h"
+#include "useradm/devices/nodes.h"
 #include "useradm/git/git.h"
 #include "useradm/tools/tools.h"
 #include "useradm/transaction/ranges.h"
@@ -20,6 +21,7 @@ static int sync_shims(struct context *cx, const struct project *project)
 {
 	if (!uid_is_marked(project->uid))
 		return 0;
+	TRY(nodes_sync(cx, project));
 	TRY(shims_sync(cx, project));
 	return tools_sync(cx, project);
 }
