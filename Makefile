@@ -93,7 +93,7 @@ $(BUILD)/shim: $(call objects,shims/shim/%) $(LIB)
 	$(LINK) -pie $^ -o $@
 
 # Apart from the shim, which would otherwise load jansson for every shadow.
-$(BUILD)/transport: $(call objects,shims/transport/% shims/shim/%,shims/shim/main.c) $(LIB)
+$(BUILD)/transport: $(call objects,shims/transport/% shims/shim/%,shims/shim/dispatch.c) $(LIB)
 	$(LINK) -pie $^ -ljansson -o $@
 
 $(BUILD)/container-setup: $(call objects,shims/container-setup/%) $(LIB)

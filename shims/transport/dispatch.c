@@ -1,9 +1,10 @@
 /* /usr/libexec/useradm/transport: what git and git-lfs run in a session to reach a repository by
  * its ordinary URL. Like the shim, it has no privilege and decides nothing. */
-#include "lib/os/run.h"
+#include "shims/shim/dispatch.h"
+
 #include "shims/transport/transport.h"
 
-static int dispatch(struct context *cx, struct words argv)
+int dispatch(struct context *cx, struct words argv)
 {
 	if (same(basename(argv.items[0]), "ssh"))
 		return transport_ssh(cx, argv);
@@ -12,15 +13,4 @@ static int dispatch(struct context *cx, struct words argv)
 	if (argv.count == 2 && same(argv.items[1], "lfs"))
 		return transport_lfs(cx);
 	return fail(cx, EINVAL, "this program is useradm's own; git and git-lfs run it");
-}
-
-int main(int argc, char *argv[])
-{
-	SCOPED_CONTEXT cx = {0};
-	int status = argc > 0 ? dispatch(&cx, words_view(argv)) : 1;
-
-	if (status >= 0)
-		return status;
-	print_failure(&cx);
-	return 1;
 }
