@@ -198,6 +198,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 644 -t $(DESTDIR)/usr/lib/tmpfiles.d packaging/tmpfiles.d/useradm.conf
 	install -D -m 644 -t $(DESTDIR)/lib/systemd/system packaging/systemd/*
 	install -D -m 644 -t $(DESTDIR)/lib/systemd/system/useradm-root-.slice.d packaging/slices/*
+	install -D -m 644 -t $(DESTDIR)/lib/systemd/system/useradm-.slice.d packaging/project-slice.conf
 	install -D -m 644 -t $(DESTDIR)/etc/profile.d packaging/profile.d/useradm.sh
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm README.md CONTRIBUTING.md
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm/docs/guides docs/guides/*.md

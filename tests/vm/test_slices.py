@@ -95,6 +95,25 @@ def test_cpu_is_throttled_only_under_a_limit(box):
     wait_until(lambda: counters(stat)["nr_throttled"] >= 10)
 
 
+def test_more_processes_win_no_larger_share(box):
+    box.do("add-project web")
+    spin = "for i in $(seq {}); do taskset -c 0 sh -c 'while :; do :; done' & done; echo in; wait"
+    box.start_inside(spin.format(1), "web")
+    box.start_inside(spin.format(10))
+    cgroups = box.cgroup(), box.cgroup("web")
+
+    def used():
+        return [counters(cgroup / "cpu.stat")["usage_usec"] for cgroup in cgroups]
+
+    before = used()
+    wait_until(lambda: used()[0] - before[0] > 3_000_000, seconds=120)
+    many, one = (now - then for now, then in zip(used(), before))
+    assert one > many / 3
+    for cgroup in cgroups:
+        assert "io" in (cgroup / "cgroup.controllers").read_text().split()
+    assert box.ok(f"systemctl show -P IOWeight {box.slice()}") == "100\n"
+
+
 def test_the_default_limit_holds_a_fork_bomb(box):
     box.ok("cc -O -static -x c -o /usr/local/bin/bomb -", stdin=BOMB)
     box.do("add-project web")
