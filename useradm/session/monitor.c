@@ -49,6 +49,9 @@ void monitor_run(const struct launch *launch, int terminal, int status_pipe)
 
 	if (command == 0)
 		run_in_foreground(launch, terminal);
+	/* Inside a session, `stop` signals us too. Our end would cut the command's grace short. */
+	if (!launch->project && signal(SIGTERM, SIG_IGN) == SIG_ERR)
+		_exit(EXIT_CANNOT_ENTER);
 	/* A hang-up must end us, for only then does the kernel pass it on to the command. */
 	if (command < 0 || !send_status(status_pipe, command) ||
 	    signal(SIGHUP, SIG_DFL) == SIG_ERR ||

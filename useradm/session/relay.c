@@ -20,7 +20,8 @@ struct relay {
 	int status_pipe;
 	pid_t monitor;
 	pid_t command;
-	bool is_held; /* the command is stopped, and not yet ours to continue */
+	bool is_held;	   /* the command is stopped, and not yet ours to continue */
+	bool expects_kill; /* the terminal stays as the caller had it, until a line is typed */
 	char typed[CHUNK];
 	size_t typed_length;
 };
@@ -103,8 +104,10 @@ static void suspend(struct relay *relay)
 static void resume_if_enabled(struct relay *relay)
 {
 	const struct project *project = relay->launch->project;
+	struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
 
-	if (relay->is_held && project && !is_enabled(project))
+	relay->expects_kill = relay->expects_kill && poll(&keyboard, 1, 0) == 0;
+	if (relay->expects_kill || (relay->is_held && project && !is_enabled(project)))
 		return;
 	terminals_claim(relay->terminals);
 	if (relay->is_held)
@@ -126,6 +129,19 @@ static void note_command(struct relay *relay, pid_t command)
 		warn("'useradm disable' would freeze this terminal: %s", relay->cx->error);
 }
 
+/* Inside a session `disable` stops us too, and we hear of the command's stop only once it is over.
+ */
+static bool is_old_news(const struct relay *relay)
+{
+	SCOPED_CONTEXT cx = {0};
+	const char *path = format(&cx, "/proc/%d/status", relay->command);
+	struct content status;
+
+	return !relay->launch->project && path &&
+	       file_read_at(&cx, AT_FDCWD, path, 64 * KIB, &status) == 0 &&
+	       !strstr(status.bytes, "\nState:\tT");
+}
+
 static void read_status_pipe(struct relay *relay)
 {
 	pid_t value = 0;
@@ -134,7 +150,7 @@ static void read_status_pipe(struct relay *relay)
 		relay->status_pipe = -1;
 	else if (value)
 		note_command(relay, value);
-	else
+	else if (!is_old_news(relay))
 		suspend(relay);
 }
 
@@ -146,6 +162,13 @@ static bool handle_signal(struct relay *relay, int *status)
 	if (number == SIGCHLD)
 		return wait_for_child(relay->launch, relay->monitor, status, WNOHANG) ==
 		       relay->monitor;
+	/* Inside a session we are the project's, and `stop` kills us with the rest. */
+	if (number == SIGTERM && !relay->launch->project) {
+		relay->expects_kill = relay->terminals->is_raw || relay->expects_kill;
+		terminals_release(relay->terminals);
+	}
+	if (number == SIGCONT)
+		terminals_claim_again(relay->terminals);
 	if (number == SIGWINCH || number == SIGCONT)
 		terminals_copy_size(relay->terminals);
 	else if (number == SIGHUP)

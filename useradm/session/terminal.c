@@ -47,6 +47,16 @@ int terminals_open(struct context *cx, uid_t owner, struct terminals *out)
 	return 0;
 }
 
+static bool make_raw(const struct terminals *terminals)
+{
+	struct termios raw = terminals->usual;
+
+	cfmakeraw(&raw);
+	if (!owns_screen(terminals))
+		raw.c_oflag = terminals->usual.c_oflag;
+	return tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
+}
+
 void terminals_claim(struct terminals *terminals)
 {
 	pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -55,13 +65,15 @@ void terminals_claim(struct terminals *terminals)
 	    (foreground > 0 && foreground != getpgrp()) ||
 	    tcgetattr(STDIN_FILENO, &terminals->usual) < 0)
 		return;
+	terminals->is_raw = make_raw(terminals);
+}
 
-	struct termios raw = terminals->usual;
+void terminals_claim_again(struct terminals *terminals)
+{
+	pid_t foreground = tcgetpgrp(STDIN_FILENO);
 
-	cfmakeraw(&raw);
-	if (!owns_screen(terminals))
-		raw.c_oflag = terminals->usual.c_oflag;
-	terminals->is_raw = tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
+	if (terminals->is_raw && foreground > 0)
+		terminals->is_raw = foreground == getpgrp() && make_raw(terminals);
 }
 
 /* Unread input is dropped: it may be the terminal's answer to something that the project printed,

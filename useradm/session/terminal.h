@@ -20,6 +20,8 @@ int terminal_find(void);
 CHECKED int terminals_open(struct context *cx, uid_t owner, struct terminals *out);
 /* Takes the keyboard, but only while we are the foreground job. */
 void terminals_claim(struct terminals *terminals);
+/* After a SIGSTOP, during which the caller's shell has put its own modes back. */
+void terminals_claim_again(struct terminals *terminals);
 void terminals_release(struct terminals *terminals);
 void terminals_copy_size(const struct terminals *terminals);
 void terminals_close(struct terminals *terminals);

@@ -146,6 +146,34 @@ def test_job_control_works_through_the_new_terminal(box):
     wait_until(lambda: box.run("pgrep -cf '^sleep 60[12]'").out == "2\n")
 
 
+def test_the_callers_terminal_is_usable_after_disable_and_stop(box):
+    shell = box.terminal()
+
+    def is_raw():
+        return "-opost" in box.ok(f"stty -aF {shell.name}")
+
+    shell.sendline("su -l proj-app")
+    shell.expect("proj-app@")
+    assert is_raw()
+    box.do("disable app")
+    shell.expect("Stopped")
+    wait_until(lambda: not is_raw())
+    box.do("enable app")
+    shell.sendline("fg")
+    wait_until(is_raw)
+
+    # An interactive shell outlives SIGTERM.
+    box.ok("pkill -u proj-app -x terminal")
+    wait_until(lambda: not is_raw())
+    shell.sendline("echo $(whoami)=")
+    shell.expect("proj-app=")
+    assert is_raw()
+    box.do("stop app")
+    shell.sendline("echo $(whoami)=")
+    shell.expect("root=")
+    assert not is_raw()
+
+
 def test_the_machines_login_records_are_left_alone(box):
     box.ok("for f in /run/utmp /var/log/wtmp; do install -m 664 -g utmp /dev/null $f; done")
     open_ssh(box)
