@@ -35,12 +35,8 @@ static int decode(struct context *cx, const char *owner, json_t *object, struct 
 	TRY(defaults_new(cx, owner, (uid_t)uid, out));
 	TRY(decode_assignments(cx, settings, "settings", &out->holder.settings));
 	TRY(decode_assignments(cx, secrets, "secrets", &out->holder.secrets));
-	for (size_t i = 0; i < json_array_size(grants); i++) {
-		struct grant grant;
-
-		TRY(grant_decode(cx, json_array_get(grants, i), &grant));
-		TRY(project_add_grant(cx, &out->holder, grant));
-	}
+	for (size_t i = 0; i < json_array_size(grants); i++)
+		TRY(grant_decode(cx, json_array_get(grants, i), &out->holder));
 	return 0;
 }
 

@@ -7,7 +7,7 @@ static bool grant_is_whole(const struct grant *grant)
 					   grant->header && grant->base_url);
 }
 
-int grant_decode(struct context *cx, json_t *object, struct grant *out)
+int grant_decode(struct context *cx, json_t *object, struct project *project)
 {
 	struct grant grant = {.target = "root"};
 	const char *kind_name = "";
@@ -43,17 +43,6 @@ int grant_decode(struct context *cx, json_t *object, struct grant *out)
 	TRY(document_words(cx, secrets, "secrets", &grant.secrets));
 	TRY(document_words(cx, holes, "unsafe", &grant.holes));
 	TRY(document_words(cx, hosts, "hosts", &grant.hosts));
-	*out = grant;
-	return 0;
-}
-
-static int decode_grant(struct context *cx, json_t *object, struct project *project)
-{
-	struct grant grant;
-
-	TRY(grant_decode(cx, object, &grant));
-	if (!grant_is_whole(&grant))
-		return fail(cx, EBADMSG, "an api grant is incomplete");
 	return project_add_grant(cx, project, grant);
 }
 
@@ -142,8 +131,11 @@ int project_decode(struct context *cx, json_t *object, struct project *out)
 	TRY(document_words(cx, includes, "include", &project.includes));
 	TRY(decode_settings(cx, settings, &project));
 	TRY(decode_limits(cx, limits, &project.limits));
-	for (size_t i = 0; i < json_array_size(grants); i++)
-		TRY(decode_grant(cx, json_array_get(grants, i), &project));
+	for (size_t i = 0; i < json_array_size(grants); i++) {
+		TRY(grant_decode(cx, json_array_get(grants, i), &project));
+		if (!grant_is_whole(&project.grants[project.grant_count - 1]))
+			return fail(cx, EBADMSG, "an api grant is incomplete");
+	}
 	*out = project;
 	return 0;
 }

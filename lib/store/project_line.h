@@ -7,8 +7,8 @@
 /* project_decode.c */
 /* The project's strings belong to `object`. */
 CHECKED int project_decode(struct context *cx, json_t *object, struct project *out);
-/* Also for an owner's defaults, whose api grants are completed only when a project gets them. */
-CHECKED int grant_decode(struct context *cx, json_t *object, struct grant *out);
+/* Adds it, unchecked: an api grant of an owner's defaults is completed when a project gets it. */
+CHECKED int grant_decode(struct context *cx, json_t *object, struct project *project);
 /* Sets the uid, and says whether it and the project's names and paths are well formed. */
 bool project_set_identity(struct project *project, json_int_t uid);
 
