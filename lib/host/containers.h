@@ -8,6 +8,7 @@
 #define QUADLET_FILE "/usr/libexec/podman/quadlet"
 #define CONTAINER_SETUP_FILE LIBEXEC_DIR "/container-setup"
 #define CONTAINER_SERVICE_NAME "container-service"
+#define CONTAINER_SERVICE_FILE LIBEXEC_DIR "/" CONTAINER_SERVICE_NAME
 #define CONTAINER_BIN_DIR LIBEXEC_DIR "/containers"
 
 /* These exist only inside a session's private view. The first two take the uid. */

@@ -200,7 +200,7 @@ static int start_service(struct context *cx, const struct project *project)
 
 	SCOPED_FD ours = ends[0];
 	SCOPED_FD theirs = ends[1];
-	struct job job = {.argv = WORDS(LIBEXEC_DIR "/" CONTAINER_SERVICE_NAME, opener),
+	struct job job = {.argv = WORDS(CONTAINER_SERVICE_FILE, opener),
 			  .input = JOB_NOTHING,
 			  .output = JOB_NOTHING,
 			  .errors = JOB_FD(theirs),

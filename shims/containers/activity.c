@@ -51,7 +51,7 @@ void pause_end(pid_t pause)
 		(void)kill(pause, SIGKILL);
 }
 
-/* One that skipped PAM has no runtime directory, and each session of the audit has its own. */
+/* One that skipped PAM, or is in a session of the audit, can use neither us nor our podman. */
 static bool shares_our_directory(struct context *cx, pid_t pid)
 {
 	const char *path = format(cx, "/proc/%d/root" USER_RUN_DIR, pid, getuid());

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 from tests.bench.audit import report_audit
 from tests.bench.button import report_button
+from tests.bench.containers import report_containers
 from tests.bench.git_remote import report_git_remote
 from tests.bench.localhost import report_localhost
 from tests.bench.logs import report_logs
@@ -111,6 +112,7 @@ PARTS = {
     "take": lambda run: report_take(run.ours, run.seconds),
     "network": lambda run: report_network(run.ours, run.seconds),
     "localhost": lambda run: report_localhost(run.ours, run.seconds),
+    "containers": lambda run: report_containers(run.ours, run.seconds),
     "button": lambda run: report_button(run.ours),
     "neighbours": lambda run: report_neighbours(run.ours),
     "audit": lambda run: report_audit(run.ours),

@@ -8,6 +8,7 @@
 #include <sys/mount.h>
 
 #include "lib/base/locations.h"
+#include "lib/host/containers.h"
 #include "lib/host/mount_make.h"
 #include "lib/os/file.h"
 #include "lib/syntax/mount.h"
@@ -45,6 +46,9 @@ int mute_logs(struct context *cx)
 	TRY(cover_file(cx, "/dev/log"));
 	/* If the gate started netd from here, netd would log into the covers for ever. */
 	TRY(cover_file(cx, NETD_FILE));
+	/* With an empty runtime directory, podman would take all containers for ended. */
+	if (mount("/bin/true", CONTAINER_SERVICE_FILE, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
+		return fail_errno(cx, "cannot cover " CONTAINER_SERVICE_FILE);
 	return netd < 0 ? 0 : mount_attach(cx, netd, NETD_DIR);
 }
 

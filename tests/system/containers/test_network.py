@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.machine import wait_until
 from tests.system.containers.packages import install, quietly, turn_on
 from tests.system.world import DATABASE, EVIL, NAMES, OURS
 
@@ -66,15 +67,23 @@ def test_two_projects_run_the_same_stack_on_the_same_ports(world):
     box = world.box
     install(box)
     box.do("add-project web --owner alice")
-    world.serve("+bob", "http:4000")
-    for name, compose in {"app": "docker compose", "web": "podman-compose"}.items():
+    for name in ("app", "web"):
         box.do(f"set {name} localhost private")
         box.do(f"set {name} network allowlist")
         box.do(f"allow {name} net good.test")
+    box.do("allow web port 3001:3000")
+    for name, compose, port in (("app", "docker compose", 3000), ("web", "podman-compose", 3001)):
         turn_on(box, name)
         result = box.enter(f"cd /srv/stack; timeout 100 {compose} up -d", name)
         assert result.status == 0 and "level=" not in result.text, result
-        assert box.inside("curl -sf localhost:3000/cgi-bin/visit", name) == f"{name} 1"
-    others = [f"{DATABASE}:5432", "evil.test:80", f"{EVIL}:80", f"{OURS}:3000", f"{OURS}:4000"]
-    server = "$(podman ps -q --filter name=app)"
-    assert reached(box, f"exec {server}", "web", "good.test:80", *others) == {"good.test:80"}
+        visit = f"curl -sf localhost:{port}/cgi-bin/visit"
+        assert wait_until(lambda: box.run(visit, "alice").out) == f"{name} 1"
+    assert box.ok("curl -sf localhost:3000/cgi-bin/visit", "alice") == "app 2"
+
+    world.serve("app", "http:4000")
+    wait_until(lambda: box.run("curl -sf localhost:4000", "alice").status == 0)
+    others = [f"{host}:4000" for host in (OURS, "127.0.0.1", "host.containers.internal")]
+    others += [f"{DATABASE}:5432", "evil.test:80", f"{EVIL}:80"]
+    for container in ("exec stack_app_1", "run --rm --user 5 --network host base"):
+        assert reached(box, container, "web", "good.test:80", *others) == {"good.test:80"}
+    assert reached(box, "run --rm --network host base", "app", "127.0.0.1:4000")

@@ -143,7 +143,7 @@ def test_set_says_what_is_missing(box):
     # A podman that cannot start gives its caller an error, and one that has gone locks nobody out.
     assert box.enter(f"timeout 10 {PING}").status in (52, 55, 56)
     holder = box.start_inside("echo in; read")
-    box.useradm("audit app")
+    box.do("audit app")
     wait_until(lambda: processes(box).count("container-servi") == 1)
     holder.communicate("\n")
     box.ok("rm /usr/bin/podman")

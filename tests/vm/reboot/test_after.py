@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.machine import wait_until
+from tests.system.containers.packages import quietly
 from tests.vm.guest import ROUTES, reaches_root_service
 
 
@@ -47,6 +49,11 @@ def test_a_disabled_project_stays_so_until_enabled(guest):
     assert "paused is disabled" in guest.enter("true", "paused").err
     guest.do("enable paused")
     guest.inside("true", "paused")
+
+
+def test_a_container_starts_again(guest):
+    assert quietly(guest, "podman ps -q; podman start web", "boxed") == "web\n"
+    wait_until(lambda: guest.run("curl -sfI localhost:8080/busybox", "alice").status == 0)
 
 
 def test_the_wsl_unit_closed_interop_at_boot(guest):

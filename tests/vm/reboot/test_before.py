@@ -1,5 +1,7 @@
 """Sets the scene for test_after.py; the guest reboots in between."""
 
+from tests.system.containers.packages import quietly, turn_on, write_stack
+
 # WSL makes this directory before it starts systemd.
 STAND_IN = "d /run/WSL 0755 root root\nf /run/WSL/1_interop 0666 root root\n"
 # It runs as early as an ordinary unit can.
@@ -12,7 +14,7 @@ WantedBy=multi-user.target
 
 
 def test_set_the_scene(guest):
-    for name in ("app", "paused", "bounded"):
+    for name in ("app", "paused", "bounded", "boxed"):
         guest.do(f"add-project {name} --owner alice")
     for setting in ("max-processes 300", "memory 200M", "cpu 90%"):
         guest.do(f"set app {setting}")
@@ -24,6 +26,9 @@ def test_set_the_scene(guest):
     guest.inside("echo kept | tee file /tmp/old /var/tmp/old", "bounded")
     guest.inside("sleep 600 &>/dev/null &", "paused")
     guest.do("disable paused")
+    write_stack(guest)
+    turn_on(guest, "boxed")
+    quietly(guest, "podman run -d --init --name web -p 8080:80 base httpd -f -h /bin", "boxed")
     guest.write("/etc/tmpfiles.d/wsl.conf", STAND_IN)
     guest.write("/etc/systemd/system/early.service", EARLY_UNIT)
     guest.ok("systemctl enable early nftables")
