@@ -21,6 +21,7 @@
 #include "lib/host/mount_make.h"
 #include "lib/os/run.h"
 #include "lib/store/state.h"
+#include "lib/syntax/mount.h"
 
 #define SETTINGS_DIR "/etc/containers"
 #define OUR_SETTINGS_DIR "/usr/share/useradm/containers"
@@ -106,10 +107,16 @@ static int stamp_view(struct context *cx, const struct project *project)
 	text_format(&stamp, "%s\n", project->checkout ? project->checkout : "");
 	for (size_t i = 0; i < project->grant_count; i++) {
 		const struct grant *grant = &project->grants[i];
+		struct stat source;
+		struct mount mount;
 
 		if (is_listed("mount tool device", kind_names[grant->kind]) &&
 		    !has_expired(grant->expires_at, clock_now()))
 			text_format(&stamp, "%s\n", grant->value);
+		/* A directory that its owner has made anew is another mount. */
+		if (grant->kind == KIND_MOUNT && mount_parse(cx, grant->value, &mount) == 0 &&
+		    lstat(mount.target, &source) == 0)
+			text_format(&stamp, "%ju\n", (uintmax_t)source.st_ino);
 	}
 	NEED(text_end(&stamp));
 	return file_replace(cx, VIEW_STAMP, content_of(stamp.bytes), (struct access){.mode = 0644});

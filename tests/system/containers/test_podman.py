@@ -81,6 +81,8 @@ def test_containers_outlast_sessions_and_follow_the_mounts(podman):
     assert quietly(box, "podman unshare ls /old") == ""
     # That one has a mount namespace of its own, and ends with the last container.
     wait_until(lambda: holders_of(box, "/old") <= {"aardvark-dns"})
+    box.ok("cd; mv new former; mkdir new; echo anew >new/file", "alice")
+    assert quietly(box, "podman unshare cat /new/file") == "anew\n"
     quietly(box, "podman cp web:/etc/hostname copied")
 
     box.do("disable app")
@@ -141,9 +143,10 @@ def test_set_says_what_is_missing(box):
     box.do("set app containers on")
 
     # A podman that cannot start gives its caller an error, and one that has gone locks nobody out.
-    assert box.enter(f"timeout 10 {PING}").status in (52, 55, 56)
+    result = box.enter(f"test -S /run/docker.sock && timeout 10 {PING}")
+    assert result.err.startswith("curl: "), result
     holder = box.start_inside("echo in; read")
-    box.do("audit app")
+    assert " 0 failed" in box.useradm("audit app").out
     wait_until(lambda: processes(box).count("container-servi") == 1)
     holder.communicate("\n")
     box.ok("rm /usr/bin/podman")
