@@ -33,7 +33,8 @@ class Pane:
         while bool(re.search(pattern, text := self.text(), re.M)) != present:
             assert time.monotonic() < deadline, f"{pattern!r}, present={present}:\n{text}"
             time.sleep(0.1)
-        return text
+        # A drawing may have been caught half done.
+        return self.text()
 
     def send(self, *keys):
         self.tmux("send-keys", *keys)

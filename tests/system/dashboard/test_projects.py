@@ -24,6 +24,7 @@ def test_a_project_is_watched_attached_compared_stopped_and_disabled(desk):
     pane.open("PAGER='less -+F -Psher-pager' sudo useradm dashboard")
     text = pane.wait(r"^▸ web +busy +1 +\d+% +[\d.]+M +[\d.]+[KM] +- +2 +3000$")
     assert re.search(r"\n +fix +running +│ python3 -c .*…\n", text)
+    pane.wait(r"\(ports\) +open +│ http://localhost:3000$")
     pane.wait(r"^  aaa +idle +- +- +- +\d+K +- +- +-$")
     assert desk.do("snapshots web --json").json() == snapshots
 

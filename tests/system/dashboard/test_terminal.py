@@ -49,8 +49,9 @@ def test_it_fits_the_size_the_colours_and_the_locale(box):
     for variables, rule in (("NO_COLOR=1", "─"), ("TERM=vt100 LANG=C", "-")):
         pane.send("C-c")
         pane.wait(" Log ", present=False)
-        text = pane.open(f"{variables} sudo useradm dashboard", until="Request 1 of 1")
-        assert f"{rule} Log {rule}" in text and not re.search(COLOUR, pane.text("-e"))
+        pane.open(f"{variables} sudo useradm dashboard", until="1 request")
+        text = pane.wait(f"^{rule} Log {rule}")
+        assert "Request 1 of 1" in text and not re.search(COLOUR, pane.text("-e"))
     assert text.isascii() and "> app" in text
 
 
