@@ -201,6 +201,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 644 -t $(DESTDIR)/lib/systemd/system/useradm-.slice.d packaging/project-slice.conf
 	install -D -m 644 -t $(DESTDIR)/etc/profile.d packaging/profile.d/useradm.sh
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm README.md CONTRIBUTING.md
+	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm/docs docs/*.svg
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm/docs/guides docs/guides/*.md
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm/docs/reference docs/reference/*.md
 	install -D -m 644 -t $(DESTDIR)/usr/share/doc/useradm/docs/internals docs/internals/*.md

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from tests.bench.audit import report_audit
 from tests.bench.button import report_button
 from tests.bench.containers import report_containers
+from tests.bench.dashboard import report_dashboard
 from tests.bench.git_remote import report_git_remote
 from tests.bench.localhost import report_localhost
 from tests.bench.logs import report_logs
@@ -114,6 +115,7 @@ PARTS = {
     "localhost": lambda run: report_localhost(run.ours, run.seconds),
     "containers": lambda run: report_containers(run.ours, run.seconds),
     "button": lambda run: report_button(run.ours),
+    "dashboard": lambda run: report_dashboard(run.ours),
     "neighbours": lambda run: report_neighbours(run.ours),
     "audit": lambda run: report_audit(run.ours),
 }
