@@ -35,6 +35,7 @@ ABUSES = {
     "denied": ("none", f"spray {FLOOD} {GOOD}", 0, "EPERM"),
     "shm": ("none", "files 70000 /dev/shm", 10, "ENOSPC"),
     "disk": ("none", "fill 100 /tmp", 10, "ENOSPC"),
+    "ports": ("none", f"ports {10000 - USED_PORTS} {USED_PORTS}", 10, None),
     "ptys": ("none", "terminals 300", 5, "ENOSPC"),
     "shmget": ("none", "ipc 5000 segments 4096", 0, "ENOSPC"),
     "semget": ("none", "ipc 5000 semaphores 100", 0, "ENOSPC"),
@@ -44,7 +45,12 @@ ABUSES = {
     "sudo": ("none", "stalled 60 sudo id", 5, "EAGAIN"),
     "status": ("none", "stalled 60 useradm status", 5, "EAGAIN"),
 }
-SETTINGS = ["disk disk 64M", "sudo max-processes 40", "status max-processes 40"]
+SETTINGS = [
+    "ports localhost private",
+    "disk disk 64M",
+    "sudo max-processes 40",
+    "status max-processes 40",
+]
 
 TERMINAL_AND_IPC = f"""script -qec tty /dev/null </dev/null
 ipcmk -M 4096 -S 1 -Q

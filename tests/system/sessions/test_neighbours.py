@@ -42,3 +42,14 @@ def test_no_lock_that_a_project_can_take_holds_up_another(fresh):
     for line in ("allow app run 'id -u'", "snapshot app", "disable app", "enable app"):
         box.do(line)
     assert box.inside("sudo id -u") == "0\n"
+
+
+def test_only_a_shared_localhost_lets_a_project_take_others_ports(box):
+    abuses.install(box)
+    box.do("add-project web")
+    bind = f"python3 -SI {abuses.PROGRAM} ports 20 3000 </dev/null"
+    for localhost, others_get in (("shared", "EADDRINUSE"), ("private", "ok")):
+        box.do(f"set app localhost {localhost}")
+        assert abuse(box, "app", "ports 20 3000")[0] == {"ok": 20}
+        assert box.inside(bind, "web") == box.ok(bind, "alice") == f'{{"{others_get}": 20}}\n'
+        box.do("stop app")

@@ -163,6 +163,16 @@ def locks(*directories):
     return attempt
 
 
+def ports(first):
+    """Binds consecutive ports, and listens on none."""
+
+    def attempt(number):
+        held.append(server := socket.socket())
+        server.bind(("", int(first) + number))
+
+    return attempt
+
+
 def terminals():
     return lambda _: held.append(os.open("/dev/ptmx", os.O_RDWR | os.O_NOCTTY))
 
