@@ -71,9 +71,10 @@ def test_a_key_that_was_not_meant_answers_nothing(box):
 
     # A word that is typed, and then a key that is held.
     time.sleep(SETTLED)
-    box.ok("for key in a l s o a a a a a a; do tmux send-keys $key; sleep .05; done", "alice")
-    pane.send("l")
-    pane.wait(first)
+    strokes = (["send-keys", key, ";", "run-shell", "-d", "0.05", ";"] for key in "axonaaaaaa")
+    pane.tmux(*sum(strokes, []), "run-shell", "-d", "0.5")
+    pane.wait("Nothing done: press one key")
+    assert box.show()["enabled"]
     assert [request["id"] for request in box.requests()] == [first]
 
     # The owner reads the first, and just then it is answered elsewhere.
