@@ -78,6 +78,7 @@ def populate(box):
         allow app shadow me --program /usr/bin/whoami
         allow app net good.test '*.good.test' @npm 192.168.1.5:5432 localhost:5432
         allow app api anthropic
+        allow app device /dev/zero @gpu
         set app host-user alice
         set app expires 2099-12-31
         set app max-sessions 9
@@ -96,6 +97,8 @@ def populate(box):
         set My.Site max-push 1G
         add-project shared --owner alice --host-checkout /home/alice/shared --network open
         add-project copied --owner alice --from /home/alice/work --include src
+        add-project served --owner alice --set localhost=private
+        allow served port 8080:3000
         add-project paused --network none
         set paused containers on
         disable paused

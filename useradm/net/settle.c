@@ -1,6 +1,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
+#include "lib/host/localhost.h"
 #include "lib/os/file.h"
 #include "lib/store/project_line.h"
 #include "lib/syntax/destination.h"
@@ -21,9 +22,15 @@ int network_terms(struct context *cx, const struct project *project, const char 
 			       .network = project->network,
 			       .expires_at = project->expires_at};
 
+	struct words namespaces = {0};
+
 	*out = "";
-	if (!project_needs_rules(project, clock_now()) && access(VPN_FLAG, F_OK) < 0)
-		return 0;
+	if (!project_needs_rules(project, clock_now()) && access(VPN_FLAG, F_OK) < 0) {
+		/* The rules must know even this one, to keep it from others' published ports. */
+		TRY(directory_list(cx, AT_FDCWD, LOCALHOST_DIR, &namespaces));
+		if (namespaces.count == 0)
+			return 0;
+	}
 	for (size_t i = 0; i < project->grant_count; i++) {
 		if (project->grants[i].kind == KIND_API)
 			part.secrets = project->secrets;

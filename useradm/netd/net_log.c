@@ -182,7 +182,16 @@ static int evaluate_packet(struct entry *entry, const struct report *report, con
 
 	int stopped = verdict_if_stopped(cx, project, clock_now(), &entry->verdict);
 
-	return stopped ? stopped : refuse(entry, wanted);
+	if (stopped)
+		return stopped;
+	TRY(refuse(entry, wanted));
+	if (wanted.place != PLACE_LOCALHOST || report->protocol != IPPROTO_UDP ||
+	    project_is_private(project) || !entry->verdict.remedy.values.count)
+		return 0;
+	return verdict_add(
+		cx, &entry->verdict,
+		"; it could send UDP to itself after 'sudo useradm set %s localhost private'",
+		project->name);
 }
 
 static const char *describe_excess(struct context *cx, enum bound bound)

@@ -17,6 +17,7 @@ int ports_read(struct context *cx, struct port_survey *out)
 
 	*out = (struct port_survey){0};
 	TRY(diag);
+	NEED(out->last_offered = allocate(cx, 1, sizeof(unsigned)));
 	TRY(listeners_read(cx, diag, IPPROTO_TCP, &out->machine));
 	TRY(directory_list(cx, AT_FDCWD, LOCALHOST_DIR, &out->private_uids));
 	return out->private_uids.count ? port_claims_load(cx, &out->claims) : 0;
@@ -61,7 +62,7 @@ int ports_describe(struct context *cx, const struct port_survey *survey, uid_t u
 		TRY(read_inside(cx, uid, out));
 	if (out->count)
 		return urls_describe_private(cx, uid, *out, survey->machine, survey->claims,
-					     object);
+					     survey->last_offered, object);
 	for (size_t i = 0; i < survey->machine.count; i++)
 		if (id_belongs_to(survey->machine.items[i].uid, uid))
 			TRY(listeners_add(cx, out, survey->machine.items[i]));

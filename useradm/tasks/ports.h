@@ -8,6 +8,7 @@ struct port_survey {
 	struct listeners machine;
 	struct words private_uids; /* those that have a namespace */
 	struct port_claims claims;
+	unsigned *last_offered; /* so that no number is suggested for two projects */
 };
 
 CHECKED int ports_read(struct context *cx, struct port_survey *out);

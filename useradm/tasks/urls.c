@@ -9,7 +9,7 @@ struct report {
 	uid_t uid;
 	struct listeners machine;
 	struct port_claims claims;
-	unsigned last_offered;
+	unsigned *last_offered;
 	size_t counts[2]; /* published without a grant, by is_ephemeral() */
 	json_t *urls;
 	json_t *published;
@@ -100,9 +100,9 @@ static unsigned offer_port(struct report *report, const struct publication *publ
 	if (publication->obstacle == OBSTACLE_NO_LISTENER ||
 	    publication->obstacle == OBSTACLE_ADDRESS)
 		return 0;
-	for (unsigned port = report->last_offered ? report->last_offered + 1 : FIRST_OFFER;
+	for (unsigned port = *report->last_offered ? *report->last_offered + 1 : FIRST_OFFER;
 	     port <= LAST_OFFER; port++) {
-		report->last_offered = port;
+		*report->last_offered = port;
 		/* As no project's, since a grant of its own for that port would be replaced. */
 		if (!holder_of(report, port) && !port_claims_rival(report->claims, port, 0))
 			return port;
@@ -154,9 +154,11 @@ static int add_lists(struct report *report, json_t *object)
 }
 
 int urls_describe_private(struct context *cx, uid_t uid, struct listeners inside,
-			  struct listeners machine, struct port_claims claims, json_t *object)
+			  struct listeners machine, struct port_claims claims,
+			  unsigned *last_offered, json_t *object)
 {
-	struct report report = {cx, uid, .machine = machine, .claims = claims};
+	struct report report = {cx, uid, .machine = machine, .claims = claims,
+				.last_offered = last_offered};
 	struct publications all;
 
 	TRY(add_lists(&report, object));

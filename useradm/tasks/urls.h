@@ -8,5 +8,5 @@
  */
 CHECKED int urls_describe_private(struct context *cx, uid_t uid, struct listeners inside,
 				  struct listeners machine, struct port_claims claims,
-				  json_t *object);
+				  unsigned *last_offered, json_t *object);
 CHECKED int urls_describe_shared(struct context *cx, struct listeners own, json_t *object);

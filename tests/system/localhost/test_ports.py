@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from tests.machine import wait_until
+from tests.system.containers.packages import pretend_installed
 from tests.system.localhost.serving import Server, call, connect
 from tests.system.world import OURS, OURS_PUBLIC
 
@@ -77,18 +78,24 @@ def test_streams_pass_whole_in_both_directions(box):
 def test_other_projects_do_not_get_in(box, network):
     box.do(f"set app network {network}")
     box.do("add-project private --network open")
-    box.is_private = False
-    box.do("add-project shared --network open")
     app, bob = Server(box, "app"), Server(box, user="bob")
     app.listen(3000, "::")
     bob.listen(4000, "::")
     answers(box, 3000, "app")
     assert bob.call(3000) == "app"
-    shared = Server(box, "shared")
-    for caller in (shared, Server(box, user="proj-private")):
+    box.is_private = False
+    box.do("add-project shared --network open")
+    for caller in (Server(box, "shared"), Server(box, user="proj-private")):
         for host in ("127.0.0.1", "::1"):
             assert (caller.call(4000, host), caller.call(3000, host)) == ("bob", "refused")
     assert Server(box, "private").call(3000) == "refused"
+
+    pretend_installed(box)
+    box.do("set shared containers on")
+    subuid = int(box.ok("grep ^proj-shared: /etc/subuid").split(":")[1]) + 5
+    as_subuid = f"setpriv --reuid {subuid} --regid {subuid} --clear-groups bash -c"
+    calls = [box.run(f"{as_subuid} ': </dev/tcp/127.0.0.1/{port}'") for port in (3000, 4000)]
+    assert [result.status for result in calls] == [1, 0]
 
 
 def test_the_lan_does_not_get_in(box, world):
@@ -220,6 +227,9 @@ def test_no_hint_offers_another_projects_port(box):
     for theirs in ("localhost:3000", "localhost:3001", "192.168.7.7:3001"):
         assert f"net {theirs}" not in texts
         assert "another project's" in box.useradm(f"check asker net {theirs}").text
+
+    box.enter("echo >/dev/udp/127.0.0.1/4000", "asker")
+    wait_until(lambda: "UDP to itself after" in box.do("net audit asker --json").out)
 
     # What was bob's when it was logged has become a project's.
     bob.close(3002)
