@@ -15,8 +15,8 @@ enum { MAX_CONTAINERS = 2048 };
 /* A container that starts again gets a new directory, so the inode tells its runs apart. */
 static struct watch {
 	ino_t inode;
-	bool is_inspected; /* in its second round, so that a short-lived container costs nothing */
 	pid_t checker;	   /* 0 if none runs */
+	bool is_inspected; /* in its second round, so that a short-lived container costs nothing */
 	bool is_present;
 } watches[MAX_CONTAINERS];
 static size_t watch_count;

@@ -24,12 +24,12 @@
 
 /* The API ends after so many seconds without a call. */
 #define API_IDLE "--time=5"
+#define NEWEST_FILE "podman/" CONTAINER_SERVICE_NAME ".pid"
 
 enum { ROUND_MS = 500, LOCK_SECONDS = 5, LISTEN_FD = 3 };
 
 struct service {
 	int listener;
-	ino_t socket_inode;
 	/* These three are pidfds, or -1 once the process has ended. */
 	int opener;
 	int api;
@@ -52,24 +52,47 @@ static int lock(struct context *cx)
 static int take_socket(struct context *cx, struct service *service)
 {
 	struct sockaddr_un address = {AF_UNIX, API_SOCKET_NAME "+"};
-	struct stat status;
 
 	TRY(file_remove(cx, AT_FDCWD, address.sun_path));
+	close_fd(&service->listener);
 	service->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (service->listener < 0 ||
 	    bind(service->listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(service->listener, SOMAXCONN) < 0 || stat(address.sun_path, &status) < 0 ||
+	    listen(service->listener, SOMAXCONN) < 0 ||
 	    rename(address.sun_path, API_SOCKET_NAME) < 0)
 		return fail_errno(cx, "cannot listen on " API_SOCKET, getuid());
-	service->socket_inode = status.st_ino;
 	return 0;
 }
 
-static bool is_newest(const struct service *service)
+static int become_newest(struct context *cx)
 {
-	struct stat status;
+	const char *pid = format(cx, "%d", getpid());
 
-	return stat(API_SOCKET_NAME, &status) == 0 && status.st_ino == service->socket_inode;
+	NEED(pid);
+	return file_replace(cx, NEWEST_FILE, content_of(pid),
+			    (struct access){getuid(), getgid(), 0600});
+}
+
+static bool is_newest(void)
+{
+	SCOPED_CONTEXT cx = {0};
+	struct content text;
+	int64_t pid = 0;
+
+	return file_read_at(&cx, AT_FDCWD, NEWEST_FILE, KIB, &text) == 0 &&
+	       parse_number(text.bytes, &pid) && pid == getpid();
+}
+
+/* A `podman system service` that is started by hand replaces the socket, and then deletes it. */
+static int restore_socket(struct context *cx, struct service *service)
+{
+	if (access(API_SOCKET_NAME, F_OK) == 0)
+		return 0;
+
+	SCOPED_FD held = lock(cx);
+
+	TRY(held);
+	return is_newest() ? take_socket(cx, service) : 0;
 }
 
 static int pass_listener(struct context *cx, const void *data)
@@ -144,7 +167,7 @@ static int follow_pause(struct context *cx, struct service *service)
 
 	TRY(held);
 	service->pause = pause;
-	return is_newest(service) ? view_refresh(cx, pause) : 0;
+	return is_newest() ? view_refresh(cx, pause) : 0;
 }
 
 static void await_event(struct service *service)
@@ -175,7 +198,7 @@ static void serve(struct service *service)
 		await_event(service);
 
 		/* A caller may have come just before a newer service did. */
-		bool is_retired = !is_newest(service);
+		bool is_retired = !is_newest();
 
 		if (service->api < 0 && has_caller(service) && start_api(&cx, service) < 0)
 			(void)!clock_sleep(ROUND_MS);
@@ -184,6 +207,7 @@ static void serve(struct service *service)
 		if (clock_milliseconds() < next_round)
 			continue;
 		next_round = clock_milliseconds() + ROUND_MS;
+		(void)!restore_socket(&cx, service);
 		(void)!follow_pause(&cx, service);
 		(void)!health_update(&cx);
 	}
@@ -222,6 +246,7 @@ static int begin(struct context *cx, const char *opener, struct service *service
 
 	TRY(held);
 	TRY(take_socket(cx, service));
+	TRY(become_newest(cx));
 	TRY(activity_read(cx, &activity));
 	service->pause = activity.pause;
 	/* The socket is of use even if this fails. */

@@ -126,6 +126,8 @@ def test_every_way_in_finds_the_same_podman(box):
     for name, route in ROUTES.items():
         result = route(box, f"(docker unshare readlink /proc/self/ns/user; {PING}) 2>&1")
         assert result.out == f"{holder.first_line}\nOK", (name, result)
+    by_hand = "podman system service -t 1 &>log; until test -S /run/docker.sock; do sleep .1; done"
+    assert quietly(box, f"{by_hand}; {PING}") == "OK"
 
 
 def test_set_says_what_is_missing(box):
