@@ -14,7 +14,6 @@ SIZE = 1000
 WAITING = 10
 SECONDS = 60
 ROUNDS, RECORDS = 15, 5000
-OURS = "pgrep -f 'useradm.dashboard$'"
 
 
 def populate(machine):
@@ -33,7 +32,8 @@ def open_dashboard(machine):
     terminal = machine.terminal("stty rows 40 cols 120; TERM=xterm-256color useradm dashboard")
     terminal.expect(f"{SIZE} projects")
     threading.Thread(target=discard, args=[terminal.child_fd], daemon=True).start()
-    return machine.ok(OURS).split()
+    top = machine.ok("ps -o ppid= -u useradm-screen").strip()
+    return [top, *machine.ok(["pgrep", "-P", top]).split()]
 
 
 def discard(fd):
