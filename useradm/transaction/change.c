@@ -14,6 +14,7 @@
 #include "useradm/net/net.h"
 #include "useradm/transaction/pending.h"
 #include "useradm/transaction/reserve.h"
+#include "useradm/util/localhosts.h"
 
 enum { MOST_ATTEMPTS = 1000 };
 
@@ -218,13 +219,17 @@ static void settle_requests(struct change *change)
 int change_finish(struct change *change)
 {
 	struct disk_changes disks = change->was_saved ? change->disks : (struct disk_changes){0};
+	bool is_news = change->was_saved && change->lock >= 0;
 
-	if (change->was_saved && change->lock >= 0)
+	if (is_news)
 		reserve_fill();
 	state_lock_release(&change->lock);
 	change->disks = (struct disk_changes){0};
 	/* What this leaves undone, the project's next entry does. */
 	TRY(await_rules(change));
+	/* They would notice within a second. The rules hold either way. */
+	if (is_news && localhosts_ask(change->cx, LOCALHOST_SYNC) < 0)
+		warn("%s", change->cx->error);
 	settle_requests(change);
 	return disks_carry_out(change->cx, disks);
 }
