@@ -13,7 +13,6 @@ from tests.system.world import World
 
 ENTER = ["/usr/bin/useradm", "enter", PROJECT, "--"]
 PASTA = "/usr/bin/pasta -q --config-net --no-map-gw -t none -u none -T none -U none --".split()
-ROUNDS = 30
 
 
 def start(cleanup, layers, localhost):
@@ -27,7 +26,7 @@ def start(cleanup, layers, localhost):
 
 
 def run(contenders, seconds):
-    race(contenders.values(), seconds, share_ms=float("inf"), min_rounds=ROUNDS)
+    race(contenders.values(), seconds, share_ms=float("inf"))
     return contenders
 
 

@@ -1,9 +1,7 @@
 """What a project has in a private localhost, and what stays the machine's."""
 
+from tests.system.localhost.sessions import NAMESPACE, pid_of
 from tests.system.routes import ROUTES
-from tests.system.world import DATABASE, GOOD
-
-NAMESPACE = "readlink /proc/self/ns/net"
 
 OWN_LOOPBACK = """
 import socket
@@ -52,8 +50,21 @@ def test_its_loopback_has_any_port_udp_multicast_and_ping(box):
     box.inside("ping -c1 127.0.0.1 && ping -c1 ::1")
 
 
-def test_way_out(box, world):
-    world.reaches("app", f"tcp {GOOD} 22", f"udp {GOOD} 7", f"ping {GOOD} 0", "https good.test 443")
-    world.is_refused(
-        "app", f"tcp {DATABASE} 22", f"udp {DATABASE} 7", f"ping {DATABASE} 0", control=None
+def test_the_machines_abstract_sockets_and_our_helpers_are_out_of_reach(box):
+    abstract = (
+        "import socket, sys; s = socket.socket(socket.AF_UNIX); name = '\\0/tmp/.X11-unix/X0'"
     )
+    listen = f"{abstract}; s.bind(name); s.listen(); print(flush=True); sys.stdin.read()"
+    box.start(["python3", "-c", listen], "alice").stdout.readline()
+    connect = ["python3", "-c", f"{abstract}; s.connect(name)"]
+    assert "refused" in box.enter(connect).err
+    box.ok(connect, "proj-app")
+    assert box.enter("ip link set lo down").status != 0
+    # Without PAM, /proc hides nothing.
+    for pid in (pid_of(box, "localhostd"), pid_of(box, "gateway")):
+        for line in (f"kill -0 {pid}", f"readlink /proc/{pid}/ns/net", f"ls /proc/{pid}/fd"):
+            assert box.run(line, "proj-app").status != 0 and box.run(line).status == 0
+        assert "not permitted" in box.run(f"timeout 5 strace -p {pid}", "proj-app").err
+    status = box.read(f"/proc/{pid_of(box, 'gateway')}/status")
+    for line in ("Uid:\t65534\t65534\t65534\t70000", "CapPrm:\t0000000000000000", "Seccomp:\t2"):
+        assert line in status

@@ -79,7 +79,9 @@ def test_other_ports_go_by_name(box, world):
 def test_no_query_for_another_name_leaves(box, world):
     box.do(f"allow app net good.test {DATABASE}")
     left = world.watch("th dport 53")
-    servers = [ROUTER, DATABASE, GOOD, "fd00::1", "127.0.0.53"]
+    servers = [ROUTER, DATABASE, GOOD, "fd00::1"]
+    # On a private loopback, only the servers in resolv.conf are the machine's.
+    servers += [] if box.is_private else ["127.0.0.53"]
     queries = [
         f"{kind} {server} 53 secret.test" for kind in ("dns", "dnstcp") for server in servers
     ]
@@ -135,6 +137,7 @@ def test_a_preset_is_stored_as_it_was_granted(box, world):
     )
 
 
+@pytest.mark.both_localhosts
 def test_denials_are_shown_with_the_line_that_lifts_them(box, world):
     box.do("allow app net good.test")
     world.reaches("app", *web("good.test", "good.test"))

@@ -105,6 +105,7 @@ def test_the_upstreams_certificate_is_verified(box, world):
     world.reaches("app", "https forge.test 443", f"https {EVIL} 443")
 
 
+@pytest.mark.both_localhosts
 def test_responses_stream_until_the_grant_is_revoked(box, world):
     box.do("allow app api good.test --secret GOOD_KEY=ANTHROPIC_API_KEY")
     stream = world.download("app", "http 127.64.0.1 295 /api.anthropic.com:443/endless")

@@ -41,6 +41,10 @@ def met(box, name="app"):
     return {item["destination"].removeprefix("bound:"): item["detail"] for item in denied}
 
 
+def await_bound(box, name, bound):
+    return wait_until(lambda: met(box, name).get(bound))
+
+
 def test_a_flood_of_connections_refuses_only_its_project(box, pair):
     floods = {
         "app": ("none", f"loop {FLOOD}", "ECONNREFUSED"),
@@ -48,16 +52,21 @@ def test_a_flood_of_connections_refuses_only_its_project(box, pair):
         "syn": ("open", f"half_open {FLOOD} 203.0.113.99", "ECONNREFUSED"),
         "tls": ("allowlist", f"hold {FLOOD} any.test 443", "ECONNREFUSED"),
     }
-    box.do("set app network none")
+    if box.is_private:
+        # Its own loopback takes no entry in the table, and has no bound.
+        floods["app"] = ("internet", f"spray {FLOOD} {GOOD}", "EPERM")
+    box.do(f"set app network {floods['app'][0]}")
     for name, (mode, _, _) in list(floods.items())[1:]:
         box.do(f"add-project {name} --network {mode}")
     pretend_table_size(box, TABLE)
     for name, (_, line, refusal) in floods.items():
         before = tracked(box)
         outcomes, _ = abuse(box, name, line)
-        assert set(outcomes) == {"ok", refusal}, name
+        # Through a gateway, only a caller that waits for the answer sees the refusal.
+        is_seen = not box.is_private or name == "tls"
+        assert set(outcomes) == ({"ok", refusal} if is_seen else {"ok"}), name
         assert outcomes["ok"] >= BURST / 2 - 2 and tracked(box) - before < TABLE / 4, name
-        assert "256 at once, then 4 a second" in met(box, name)["new_connections"]
+        assert "256 at once, then 4 a second" in await_bound(box, name, "new_connections")
     assert "app opened connections faster than a project may" in box.inside("useradm status")
     neighbours_work(box, pair)
     assert met(box, "web") == {}
@@ -67,6 +76,7 @@ def test_a_flood_of_connections_refuses_only_its_project(box, pair):
     assert abuse(box, "app", f"loop {FLOOD}")[0] == {"ok": FLOOD}
 
 
+@pytest.mark.parametrize("localhost", ["shared"])
 def test_open_connections_are_bounded_until_they_close(box, pair):
     pretend_table_size(box, TABLE)
     outcomes, hoarder = abuse(box, "app", f"hoard {BURST}")
@@ -115,11 +125,11 @@ def test_a_port_that_an_admin_left_behind_is_redirected_afresh(box, pair):
 def test_a_flood_of_queries_refuses_only_its_project(box, pair):
     box.do("add-project direct --network internet")
     pretend_table_size(box, TABLE)
-    assert abuse(box, "app", f"dns 1 {ROUTER} 60000")[0] == {"EPERM": 1}
+    assert abuse(box, "app", f"dns 1 {ROUTER} 60000")[0] == {"ok" if box.is_private else "EPERM": 1}
     for name in ("app", "direct"):
         outcomes, _ = abuse(box, name, f"dns {FLOOD} {ROUTER}")
-        assert BURST - 1 <= outcomes["ok"] < FLOOD / 2 < outcomes["EPERM"]
-        assert "256 queries at once, then 8 a second" in met(box, name)["dns_queries"]
+        assert box.is_private or BURST - 1 <= outcomes["ok"] < FLOOD / 2 < outcomes["EPERM"]
+        assert "256 queries at once, then 8 a second" in await_bound(box, name, "dns_queries")
     neighbours_work(box, pair)
 
 

@@ -16,6 +16,7 @@ def world(world):
     return world
 
 
+@pytest.mark.both_localhosts
 def test_internet_is_the_default_and_has_no_lan(box, world):
     world.serve("+root", "tcp:22 udp:7")
     world.reaches("app", *every_protocol(GOOD), "https good.test 443", f"mptcp {GOOD} 22")
@@ -25,7 +26,12 @@ def test_internet_is_the_default_and_has_no_lan(box, world):
     hosts = [*PRIVATE, *IPV6, OURS, OURS_PUBLIC, "127.0.0.1", "::1", f"::ffff:{DATABASE}"]
     targets = every_protocol(*hosts[:-1]) + [f"tcp {hosts[-1]} 22", f"mptcp {DATABASE} 22"]
     targets += [f"dns {DATABASE} 53 good.test"]
-    world.is_refused("app", *targets, "udp 224.0.0.251 7", "udp ff02::1%eth0 7", control=None)
+    if box.is_private:
+        own = ["ping 127.0.0.1 0", "ping ::1 0"]
+        world.is_refused("app", *(t for t in targets if t not in own), control=None)
+        box.inside("echo >/dev/udp/224.0.0.251/7; echo >/dev/udp/ff02::1%eth0/7")
+    else:
+        world.is_refused("app", *targets, "udp 224.0.0.251 7", "udp ff02::1%eth0 7", control=None)
     # The rules know the uid, however the process got in.
     world.is_refused("+proj-app", *targets, control=None)
     assert left() == left6() == 0
@@ -34,6 +40,7 @@ def test_internet_is_the_default_and_has_no_lan(box, world):
 
 
 @pytest.mark.parametrize("mode", ["internet", "allowlist"])
+@pytest.mark.both_localhosts
 def test_pinholes_open_one_address_or_port(box, world, mode):
     box.do(f"set app network {mode}")
     box.do("add-project web")
@@ -63,6 +70,7 @@ def test_none_has_only_its_own_ports_and_open_has_all(box, world):
     assert box.ok("nft list tables") == ""
 
 
+@pytest.mark.parametrize("localhost", ["shared"])
 @pytest.mark.parametrize("mode", ["internet", "allowlist", "none"])
 def test_localhost_belongs_to_the_project(box, world, mode):
     box.do(f"set app network {mode}")
@@ -166,6 +174,7 @@ def test_other_tables_are_untouched_and_the_rules_do_not_grow(box):
         f"allow app net {DATABASE}:80 --for 1s",
     ],
 )
+@pytest.mark.both_localhosts
 def test_a_change_cuts_a_download(box, world, change):
     box.do(f"allow app net {DATABASE}:80")
     box.do("add-project web")
@@ -223,6 +232,7 @@ os.execvp(sys.argv[1], sys.argv[1:])
 """
 
 
+@pytest.mark.both_localhosts
 def test_disable_resets_idle_connections_where_the_kernel_destroys_no_sockets(box, world):
     box.ok(["python3", "-c", WITHOUT_SOCK_DIAG, "/usr/libexec/useradm/netd"])
     box.do("allow app net [fd00::1]:22")
@@ -239,7 +249,7 @@ def test_disable_resets_idle_connections_where_the_kernel_destroys_no_sockets(bo
     assert box.ok("ss -Htn state established").split()[3:] == [f"{EVIL}:22"]
     box.do("enable app")
     assert [ours.stdout.readline() for _ in range(2)] == ["reset\n"] * 2
-    world.reaches("+bob", "tcp 127.0.0.1 3000")
+    world.reaches("app" if box.is_private else "+bob", "tcp 127.0.0.1 3000")
 
 
 @pytest.mark.parametrize(

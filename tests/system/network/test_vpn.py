@@ -96,6 +96,7 @@ def test_engines_are_replaced_behind_the_tunnel(box, world):
     assert sources(world.reaches("app", *OUT)) == {INSIDE}
 
 
+@pytest.mark.both_localhosts
 def test_nothing_leaks_when_the_device_the_routes_or_the_netd_go(box, world):
     box.do("set app network open")
     box.do("vpn up /root/wg0.conf")

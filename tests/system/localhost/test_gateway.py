@@ -1,0 +1,135 @@
+"""The way out. tests/system/network has the modes and grants, under both settings."""
+
+from tests.machine import wait_until
+from tests.system.localhost.sessions import Shell
+from tests.system.world import DATABASE, GOOD, OURS, ROUTER
+
+# Answers a line with what it asks for.
+SERVER = """
+import hashlib, socket, struct, threading, time
+def answer(peer):
+    stream = peer.makefile("rb")
+    wish = stream.readline()
+    if wish == b"digest\\n":
+        time.sleep(0.2)
+        peer.sendall(hashlib.sha256(stream.read()).digest())
+    elif wish == b"echo\\n":
+        while data := stream.read1(1 << 20):
+            peer.sendall(data)
+    else:
+        peer.sendall(b"last words")
+        time.sleep(0.1)
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    stream.close()
+    peer.close()
+def echo_datagrams():
+    receiver = socket.socket(type=socket.SOCK_DGRAM)
+    receiver.bind((HOST, 9000))
+    print(flush=True)
+    while True:
+        receiver.sendto(*receiver.recvfrom(65536))
+listener = socket.create_server((HOST, 9000))
+threading.Thread(target=echo_datagrams).start()
+while True:
+    threading.Thread(target=answer, args=(listener.accept()[0],)).start()
+""".replace(
+    "HOST", repr(GOOD)
+)
+CLIENT = """
+import hashlib, os, socket, threading
+from concurrent.futures import ThreadPoolExecutor
+def call(wish):
+    peer = socket.create_connection((HOST, 9000), 30)
+    peer.sendall(wish + b"\\n")
+    return peer
+def send(peer, data):
+    peer.sendall(data)
+    peer.shutdown(socket.SHUT_WR)
+def echo(size):
+    peer, data = call(b"echo"), os.urandom(size)
+    threading.Thread(target=send, args=(peer, data)).start()
+    assert peer.makefile("rb").read() == data
+list(ThreadPoolExecutor(8).map(echo, [0, 1, 70000, *[6 << 20] * 5]))
+
+# The server is slow to read, and answers after the end.
+peer, data = call(b"digest"), os.urandom(24 << 20)
+send(peer, data)
+assert peer.recv(32) == hashlib.sha256(data).digest()
+
+peer = call(b"digest")
+peer.send(b"!", socket.MSG_OOB)
+send(peer, b"after urgent data")
+assert peer.recv(32) == hashlib.sha256(b"after urgent data").digest()
+
+peer = call(b"reset")
+assert peer.recv(99) == b"last words"
+try:
+    print(peer.recv(99))
+except ConnectionResetError:
+    print("reset")
+
+UDP_SEGMENT = 103
+peer = socket.socket(type=socket.SOCK_DGRAM)
+peer.settimeout(8)
+for size in (0, 1, 1473, 60001):
+    peer.sendto(data[:size], (HOST, 9000))
+    assert peer.recvfrom(65536) == (data[:size], (HOST, 9000))
+peer.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1000)
+peer.sendto(data[:2500], (HOST, 9000))
+print(*(len(peer.recv(65536)) for _ in range(3)))
+""".replace(
+    "HOST", repr(GOOD)
+)
+
+
+def call(host, port):
+    return f"timeout 8 bash -c 'head -1 </dev/tcp/{host}/{port}'"
+
+
+def test_data_ends_and_resets_arrive_as_they_were_sent(box, world):
+    box.start(["ip", "netns", "exec", "outside", "python3", "-c", SERVER]).stdout.readline()
+    assert box.inside(["python3", "-c", CLIENT]) == "reset\n1000 1000 500\n"
+    # Debian 12 gives ping sockets to nobody.
+    box.inside(f"ping -c1 {GOOD}")
+    assert box.enter(f"ping -c1 -W8 {DATABASE}").status == 1
+    assert f"{DATABASE}" in " ".join(world.denials(1))
+
+
+def test_a_grant_leads_to_the_owners_port_while_it_lasts(box, world):
+    world.serve("+alice", "tcp:5432 udp:5432")
+    session = Shell(box)
+
+    def answers():
+        return [session.run(call(host, 5432)) for host in ("127.0.0.1", "::1")]
+
+    assert all("refused" in answer for answer in answers())
+    box.do("allow app net localhost:5432 localhost:6379")
+    assert answers() == ["ok 127.0.0.1 from 127.0.0.1", "ok ::1 from ::1"]
+    world.reaches("app", "udp 127.0.0.1 5432", "udp ::1 5432")
+    # Nothing of the machine's has that port, so the project may.
+    world.is_refused("app", "tcp 127.0.0.1 6379", "udp 127.0.0.1 6379", control=None)
+    world.serve("app", "tcp:6379 udp:6379")
+    world.reaches("app", *(f"{k} {h} 6379" for k in ("tcp", "udp") for h in ("127.0.0.1", "::1")))
+    box.do("revoke app net localhost:5432")
+    assert all("refused" in answer for answer in answers())
+
+    # No rule holds an open project back, but its loopback is still its own.
+    box.do("set app network open")
+    assert "refused" in session.run(call("127.0.0.1", 5432))
+    assert session.run(call(OURS, 5432)).startswith("ok")
+    box.do("allow app net localhost:5432 --for 2s")
+    wait_until(lambda: "refused" in session.run(call("127.0.0.1", 5432)))
+
+
+def test_an_open_session_follows_the_machines_routes_address_and_resolver(box, world):
+    box.ok("ip route delete default")
+    session = Shell(box)
+    assert "Network is unreachable" in session.run(call(GOOD, 22))
+    box.ok(
+        f"""set -e; ip -4 address flush dev eth0; ip address add 192.168.1.77/24 dev eth0
+        ip route add default via {ROUTER}
+        dnsmasq --no-resolv --listen-address=127.0.0.53 --bind-interfaces --address=/stub.test/{GOOD}
+        echo nameserver 127.0.0.53 >/etc/resolv.conf"""
+    )
+    wait_until(lambda: session.run(call("stub.test", 22)) == f"ok {GOOD} from 192.168.1.77")
+    world.reaches("app", "dnstcp 127.0.0.53 53 stub.test")
