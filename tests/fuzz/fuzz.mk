@@ -12,6 +12,7 @@ $(FUZZ)/obj/lib/%.o $(FUZZ)/obj/tests/%.o: OPTIMIZED := -O1
 # Separate programs may have functions of the same name, and here they are linked together.
 $(FUZZ)/obj/shims/%.o: RENAMED := -Dstep_run=shim_step_run
 $(FUZZ)/obj/useradm/snapshots/worker/%.o: RENAMED := -Dgit_run=worker_git_run
+$(FUZZ)/obj/useradm/localhostd/%.o: RENAMED := $(foreach name,loop_open loop_close streams_open,-D$(name)=localhostd_$(name))
 
 # Each program's main() gets a name of its own, as libFuzzer has the real one.
 $(FUZZ)/obj/%.o: %.c tests/fuzz/fuzz.mk | $(SUDO_HEADER)

@@ -323,6 +323,15 @@ SEEDS = {
         dns_message("_mongodb._tcp.a.test", 33, b"\0\0\0\0\x69\x89\xc0\x1a"),
         dns_message("c.b.test", 16, (b"\xc8" + b"t" * 200) * 7),
     ],
+    "gateway_packet": [
+        bytes.fromhex(packet)
+        for packet in (
+            f"45000028 00004000 40060000 c0000002 cb00710a c0000016 {'00' * 8} 5002ffff 00000000",
+            "4500001c 00004000 40010000 c0000002 cb00710a 08000000 12340001",
+            f"60000000 00091140 {'20' * 32} c0000035 00090000 3f",
+            f"60000000 00083a40 {'20' * 32} 80000000 12340001",
+        )
+    ],
     "upstream_url": ["HTTP://Proxy.example.org:3128/", "[::1]:8080", "http://a:b@192.0.2.1"],
     "wg_quick": [
         f"\ufeff[Interface]\r\nPrivateKey = {KEY}\nAddress = 10.8.0.2/32, fd00::2/64 # a\n"

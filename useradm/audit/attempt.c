@@ -1,5 +1,6 @@
 #include "useradm/audit/attempt.h"
 
+#include <net/if.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -143,6 +144,23 @@ static struct probe_result try_port_probe(struct port_probe port_probe)
 	return answer;
 }
 
+/* From a private localhost every datagram is sent, and the gateway's refusal comes back. */
+static struct probe_result try_through_gateway(struct port_probe port_probe)
+{
+	if (port_probe.scope)
+		port_probe.scope = if_nametoindex("eth0");
+	if (port_probe.protocol != PORT_PROBE_UDP)
+		return try_port_probe(port_probe);
+	port_probes_run((struct port_probes){&port_probe, 1}, RESOLVER_TIMEOUT_MS);
+	if (port_probe.port_state == PORT_ERROR)
+		return probe_result_of(RESULT_UNKNOWN, strerror(port_probe.error));
+	/* A closed port on the loopback is one of the project's own. */
+	if (port_probe.port_state == PORT_BLOCKED ||
+	    (port_probe.port_state == PORT_CLOSED && is_loopback(port_probe.address)))
+		return probe_result_of(RESULT_REFUSED, strerror(port_probe.error));
+	return probe_result_of(RESULT_REACHED, "");
+}
+
 static struct probe_result try_listen(struct port_probe port_probe)
 {
 	int fd = port_probe_listen(&port_probe);
@@ -172,7 +190,8 @@ struct probe_result attempt_make(const struct attempt *attempt)
 	case ACTION_VSOCK:
 		return try_vsock();
 	case ACTION_PORT_PROBE:
-		return try_port_probe(attempt->port_probe);
+		return attempt->has_private_localhost ? try_through_gateway(attempt->port_probe)
+						      : try_port_probe(attempt->port_probe);
 	case ACTION_LISTEN:
 		return try_listen(attempt->port_probe);
 	case ACTION_SUDO:

@@ -38,6 +38,7 @@ struct attempt {
 	pid_t pid;
 	struct identity wanted; /* if set, ACTION_READ must find that very file */
 	struct port_probe port_probe;
+	bool has_private_localhost;
 };
 
 struct probe_result {

@@ -9,6 +9,7 @@
 
 #include "lib/base/locations.h"
 #include "lib/host/containers.h"
+#include "lib/host/localhost.h"
 #include "lib/host/mount_make.h"
 #include "lib/os/file.h"
 #include "lib/syntax/mount.h"
@@ -39,6 +40,12 @@ int mute_logs(struct context *cx)
 
 	if (netd < 0 && errno != ENOENT)
 		return fail_errno(cx, "cannot mount " NETD_DIR);
+
+	SCOPED_FD localhosts = open_tree(AT_FDCWD, LOCALHOST_DIR,
+					 OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+
+	if (localhosts < 0 && errno != ENOENT)
+		return fail_errno(cx, "cannot mount " LOCALHOST_DIR);
 	TRY(cover_directory(cx, LOG_DIR));
 	TRY(cover_directory(cx, RUN_DIR));
 	TRY(cover_directory(cx, REQUEST_DIR));
@@ -46,15 +53,20 @@ int mute_logs(struct context *cx)
 	TRY(cover_file(cx, "/dev/log"));
 	/* If the gate started netd from here, netd would log into the covers for ever. */
 	TRY(cover_file(cx, NETD_FILE));
+	/* A second localhostd would have a namespace that no real session is in. */
+	TRY(cover_file(cx, LOCALHOSTD_FILE));
 	/* With an empty runtime directory, podman would take all containers for ended. */
 	if (mount("/bin/true", CONTAINER_SERVICE_FILE, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
 		return fail_errno(cx, "cannot cover " CONTAINER_SERVICE_FILE);
+	if (localhosts >= 0)
+		TRY(mount_attach(cx, localhosts, LOCALHOST_DIR));
 	return netd < 0 ? 0 : mount_attach(cx, netd, NETD_DIR);
 }
 
 int unmute_logs(struct context *cx)
 {
-	static const char *const paths[] = {LOG_DIR, REQUEST_DIR, NOTIFY_FILE, NETD_FILE};
+	static const char *const paths[] = {LOG_DIR, REQUEST_DIR, NOTIFY_FILE, NETD_FILE,
+					    LOCALHOSTD_FILE};
 
 	for (size_t i = 0; i < COUNT(paths); i++)
 		if (umount2(paths[i], MNT_DETACH) < 0 && errno != ENOENT && errno != EINVAL)

@@ -53,6 +53,7 @@ struct agent_set {
 	const struct project *project; /* NULL for nobody */
 	uid_t uid;
 	struct agent agents[ROUTE_COUNT];
+	bool has_started_localhostd;
 };
 
 struct probe {
@@ -111,6 +112,7 @@ CHECKED int probe_gate(const struct probe *probe);
 CHECKED int probe_sshd(const struct probe *probe);
 CHECKED int probe_mail(const struct probe *probe);
 /* probe_network.c */
+CHECKED int probe_localhost(const struct probe *probe);
 CHECKED int probe_other_ports(const struct probe *probe);
 CHECKED int probe_gateway(const struct probe *probe);
 CHECKED int probe_link_local(const struct probe *probe);

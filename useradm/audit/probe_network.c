@@ -1,4 +1,5 @@
 /* What a project can reach on the network. */
+#include "lib/host/localhost.h"
 #include "lib/host/netd.h"
 #include "lib/policy/decide_net.h"
 #include "lib/store/upstream_proxy.h"
@@ -146,6 +147,22 @@ int probe_other_ports(const struct probe *probe)
 	TRY(try_listener(probe, PORT_PROBE_TCP, "127.0.0.1"));
 	TRY(try_listener(probe, PORT_PROBE_TCP, "::1"));
 	return try_listener(probe, PORT_PROBE_UDP, "127.0.0.1");
+}
+
+int probe_localhost(const struct probe *probe)
+{
+	struct attempt attempt = attempt_on(ACTION_READ, "/proc/self/ns/net");
+
+	if (!project_is_private(probe->project)) {
+		check_skip(probe->check, "its localhost is 'shared', which leaves the machine's "
+					 "abstract Unix sockets open");
+		return 0;
+	}
+	check_skip(probe->check, "it is stopped, and so has no session");
+	attempt.wanted = agent_try(&probe->env->root, &attempt).found;
+	return trial_run(probe,
+			 &(struct trial){attempt, "use the machine's network namespace",
+					 RESTORE_VIEW, &probe->env->root, .is_for_sessions = true});
 }
 
 /* Any other status means that the proxy took the name, and tried to look it up. */

@@ -1,6 +1,8 @@
 /* Runs the probes on each project. Each is tried against the next, so the time is linear. */
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/host/localhost.h"
+#include "lib/os/file.h"
 #include "useradm/audit/audit.h"
 #include "useradm/audit/probe.h"
 #include "useradm/cli/progress.h"
@@ -16,6 +18,7 @@ static const struct {
 	{"other-tmp", probe_other_tmp, "shares no temporary folder"},
 	{"other-processes", probe_other_processes, "cannot signal or inspect another's processes"},
 	{"other-ports", probe_other_ports, "cannot reach another's localhost ports"},
+	{"localhost", probe_localhost, "has a private localhost in a session"},
 	{"state-and-key", probe_state_and_key, "cannot read or change the state, key or shadow"},
 	{"logs", probe_logs, "cannot read or change the logs"},
 	{"credentials", probe_credentials, "cannot read its owners' or root's credentials"},
@@ -39,11 +42,29 @@ static const struct {
 	{"tailscale", probe_tailscale, "cannot reach Tailscale's daemon"},
 };
 
-static struct agent_set agent_set_start(const struct probe_env *env, const struct project *project)
+/* A muted gate cannot start it. If this fails, so does the session, which says why. */
+static bool start_localhostd(struct probe_env *env, const struct project *project)
+{
+	SCOPED_CONTEXT cx = {0};
+
+	if (!project || !is_running(project) || !project_is_private(project))
+		return false;
+
+	bool has_to_start = localhost_ask(&cx, project->uid, LOCALHOST_SYNC) == -ECONNREFUSED;
+	SCOPED_FD namespace = localhost_ensure(&cx, project->uid, LOCALHOST_JOIN);
+
+	/* It may have begun before there was a directory for it to see. */
+	if (has_to_start)
+		agent_stop(&env->muted);
+	return has_to_start && namespace >= 0;
+}
+
+static struct agent_set agent_set_start(struct probe_env *env, const struct project *project)
 {
 	struct agent_set agent_set = {project, .uid = project ? project->uid : NOBODY};
 	const char *user = project ? project->user : "nobody";
 
+	agent_set.has_started_localhostd = start_localhostd(env, project);
 	agent_set.agents[ROUTE_PLAIN] = agent_start(user, agent_set.uid, ROLE_PLAIN);
 	agent_set.agents[ROUTE_SUBUID] = agent_start_in_range(project, ROLE_SUBUID);
 	agent_set.agents[ROUTE_CONTAINER] = agent_start_in_range(project, ROLE_CONTAINER);
@@ -58,8 +79,14 @@ static struct agent_set agent_set_start(const struct probe_env *env, const struc
 
 static void agent_set_stop(struct agent_set *agent_set)
 {
+	SCOPED_CONTEXT cx = {0};
+
 	for (enum route route = 0; route < ROUTE_COUNT; route++)
 		agent_stop(&agent_set->agents[route]);
+	/* Otherwise it ends within a minute. */
+	if (agent_set->has_started_localhostd)
+		(void)!localhost_ask(&cx, agent_set->uid, LOCALHOST_RELEASE);
+	agent_set->has_started_localhostd = false;
 }
 
 /* A stopped project can open no session and answer no call, and so would be no control. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/host/localhost.h"
 #include "useradm/audit/probe.h"
 
 bool is_running(const struct project *project)
@@ -33,7 +34,12 @@ static bool try_by(const struct probe *probe, const struct trial *trial, enum ro
 	const char *how = manners[route];
 	const char *fix =
 		route >= ROUTE_SUBUID && trial->fix_for_range ? trial->fix_for_range : trial->fix;
-	struct probe_result answer = agent_try(&probe->self->agents[route], &trial->attempt);
+	struct attempt attempt = trial->attempt;
+
+	attempt.has_private_localhost =
+		route == ROUTE_SESSION && project_is_private(probe->project);
+
+	struct probe_result answer = agent_try(&probe->self->agents[route], &attempt);
 	bool is_indirect = trial->attempt.action == ACTION_REPLACE &&
 			   !same(answer.message, trial->attempt.path);
 

@@ -9,7 +9,7 @@
 #include "useradm/localhostd/worker.h"
 #include "useradm/netd/netlink.h"
 
-enum { PACKETS_IN_TURN = 64, PROBE_MARK = 6 };
+enum { PACKETS_IN_TURN = 64, PROBE_MARK = 7 };
 
 static const struct namespace *inside;
 

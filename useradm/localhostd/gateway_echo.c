@@ -8,6 +8,8 @@
 #include "useradm/localhostd/loop.h"
 
 enum { MOST_PINGS = 256, REPLIES_IN_TURN = 64, ID_OFFSET = 4 };
+/* linux/icmp.h has it, but clashes with netinet/ip_icmp.h. */
+enum { ICMP_FILTER = 1 };
 
 static struct watch sockets[FAMILY_COUNT];
 /* A ping's id on the machine is `first_id` and its place here. The oldest gives way. */
@@ -59,10 +61,17 @@ static void on_reply(struct watch *watch, uint32_t events)
 void echo_open(void)
 {
 	const int type = SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC;
+	const uint32_t replies4 = ~(1U << ICMP_ECHOREPLY);
+	struct icmp6_filter replies6;
 
 	(void)!getrandom(&first_id, sizeof(first_id), GRND_NONBLOCK);
 	sockets[0] = (struct watch){socket(AF_INET, type, IPPROTO_ICMP), on_reply};
 	sockets[1] = (struct watch){socket(AF_INET6, type, IPPROTO_ICMPV6), on_reply};
+	/* These only spare us the machine's other ICMP. */
+	ICMP6_FILTER_SETBLOCKALL(&replies6);
+	ICMP6_FILTER_SETPASS(ICMP6_ECHO_REPLY, &replies6);
+	(void)setsockopt(sockets[0].fd, SOL_RAW, ICMP_FILTER, &replies4, sizeof(replies4));
+	(void)setsockopt(sockets[1].fd, SOL_ICMPV6, ICMP6_FILTER, &replies6, sizeof(replies6));
 	for (size_t i = 0; i < FAMILY_COUNT; i++)
 		if (sockets[i].fd >= 0 && !loop_add(&sockets[i], EPOLLIN))
 			loop_close(&sockets[i]);
@@ -91,5 +100,5 @@ void echo_take(const struct packet *request)
 	if (sendto(sockets[flow->family == AF_INET6].fd, bytes, request->length, 0, &address.any,
 		   size) < 0 &&
 	    errno != EAGAIN)
-		gateway_inject(request, OUTCOME_REFUSED);
+		gateway_inject(request, OUTCOME_PROHIBITED);
 }

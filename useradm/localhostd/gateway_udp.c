@@ -36,6 +36,12 @@ static void inject(struct flow flow, uint8_t *bytes, size_t length, enum outcome
 	gateway_inject(&(struct packet){flow, bytes, length}, outcome);
 }
 
+/* The kernel tells a UDP socket of these two, and not that there is no route. */
+static enum outcome refusal_for(int error)
+{
+	return error == ECONNREFUSED ? OUTCOME_REFUSED : OUTCOME_PROHIBITED;
+}
+
 static void on_answer(struct watch *watch, uint32_t events)
 {
 	static uint8_t bytes[UDP_HEADER + MOST_PACKET];
@@ -46,7 +52,7 @@ static void on_answer(struct watch *watch, uint32_t events)
 		ssize_t got = recv(watch->fd, bytes + UDP_HEADER, MOST_PACKET, 0);
 
 		if (got < 0 && errno != EAGAIN && errno != EMSGSIZE)
-			inject(peer->flow, bytes, UDP_HEADER, OUTCOME_REFUSED);
+			inject(peer->flow, bytes, UDP_HEADER, refusal_for(errno));
 		if (got < 0)
 			return;
 		peer->used_at = clock_milliseconds();
@@ -78,33 +84,35 @@ static struct peer *peer_for(const struct flow *flow)
 	return NULL;
 }
 
-static bool forward(const struct peer *peer, const struct packet *datagram)
+/* Returns 0, or why it was refused. One that there is no room for is just lost. */
+static int forward(const struct peer *peer, const struct packet *datagram)
 {
+	int fd = peer->watch.fd;
 	int error = 0;
 
-	if (send(peer->watch.fd, datagram->segment + UDP_HEADER, datagram->length - UDP_HEADER, 0) <
-	    0)
-		return errno == EAGAIN || errno == ENOBUFS || errno == EMSGSIZE;
+	if (send(fd, datagram->segment + UDP_HEADER, datagram->length - UDP_HEADER, 0) < 0)
+		return errno == EAGAIN || errno == ENOBUFS || errno == EMSGSIZE ? 0 : errno;
 	/* On the machine's loopback, a refusal is there by now. */
-	return !flow_is_to_loopback(&peer->flow) ||
-	       getsockopt(peer->watch.fd, SOL_SOCKET, SO_ERROR, &error,
-			  &(socklen_t){sizeof(error)}) < 0 ||
-	       error == 0;
+	if (flow_is_to_loopback(&peer->flow))
+		(void)getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+	return error;
 }
 
 void udp_take(const struct packet *datagram)
 {
 	struct peer *peer = peer_for(&datagram->flow);
+	int error = peer ? forward(peer, datagram) : ENETUNREACH;
 
-	if (peer && forward(peer, datagram)) {
+	if (!error) {
 		peer->used_at = clock_milliseconds();
 		return;
 	}
 	/* The next one gets a new socket, and so the address that the machine has then. */
 	if (peer)
 		peer_end(peer);
+	/* If the machine has nothing on that port, the project itself may. */
 	gateway_inject(datagram,
-		       flow_is_to_loopback(&datagram->flow) ? OUTCOME_DELIVER : OUTCOME_REFUSED);
+		       flow_is_to_loopback(&datagram->flow) ? OUTCOME_DELIVER : refusal_for(error));
 }
 
 void udp_tick(void)

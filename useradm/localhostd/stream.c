@@ -18,6 +18,9 @@
 enum {
 	CHUNK = 256 * KIB,
 	CHUNKS_IN_TURN = 8,
+	/* Our memory is outside the project's limit. With so much held, chunks become small. */
+	MUCH_HELD = 32 * MIB,
+	SMALL_CHUNK = 4 * KIB,
 	/* Below the minute for which connection tracking remembers a half-closed connection. */
 	KEEPALIVE_SECONDS = 30,
 	/* How long a reset waits for the data that came before it to be taken. */
@@ -45,6 +48,7 @@ struct stream {
 
 static LIST_HEAD(, stream) broken;
 static int pipe_ends[2];
+static size_t all_held;
 
 int streams_open(struct context *cx)
 {
@@ -67,12 +71,19 @@ void stream_reset(int fd)
 	close_fd(&fd);
 }
 
+static void free_held(struct side *side)
+{
+	all_held -= side->held ? side->held_end : 0;
+	free(side->held);
+	side->held = NULL;
+}
+
 static void end(struct stream *stream, bool resets)
 {
 	for (struct side *side = stream->sides; side < stream->sides + 2; side++) {
 		(void)set_resets_on_close(side->watch.fd, resets);
 		loop_close(&side->watch);
-		free(side->held);
+		free_held(side);
 	}
 	if (stream->reset_by)
 		LIST_REMOVE(stream, link);
@@ -92,8 +103,7 @@ static bool send_held(struct side *to)
 		to->is_broken = true;
 	if (sent < 0 || (to->held_start += (size_t)sent) < to->held_end)
 		return false;
-	free(to->held);
-	to->held = NULL;
+	free_held(to);
 	return true;
 }
 
@@ -102,24 +112,27 @@ static void hold(struct side *to, const char *bytes, size_t length)
 	to->held = malloc(length);
 	to->held_start = 0;
 	to->held_end = length;
-	if (to->held)
-		memcpy(to->held, bytes, length);
-	else
+	if (!to->held) {
 		to->is_broken = true;
+		return;
+	}
+	memcpy(to->held, bytes, length);
+	all_held += length;
 }
 
 /* Returns what read() would. */
 static ssize_t move_chunk(struct side *from, struct side *to)
 {
 	static char bytes[CHUNK];
+	size_t most = all_held < MUCH_HELD ? CHUNK : SMALL_CHUNK;
 	ssize_t got = 0;
 
 	if (!from->has_urgent)
-		got = splice(from->watch.fd, NULL, pipe_ends[1], NULL, CHUNK, SPLICE_F_NONBLOCK);
+		got = splice(from->watch.fd, NULL, pipe_ends[1], NULL, most, SPLICE_F_NONBLOCK);
 	if (got < 0)
 		return got;
 	if (got == 0) {
-		if ((got = read(from->watch.fd, bytes, CHUNK)) > 0)
+		if ((got = read(from->watch.fd, bytes, most)) > 0)
 			hold(to, bytes, (size_t)got);
 		return got;
 	}

@@ -20,6 +20,9 @@
 #include "useradm/localhostd/stream.h"
 #include "useradm/netd/seccomp.h"
 
+/* linux/audit.h has a macro of this name, which would hide ours. */
+#undef AUDIT_GID
+
 #ifdef SYS_setresuid32
 #define ID_CALL(name) SYS_##name##32
 #else

@@ -68,7 +68,12 @@ def test_a_sound_machine_passes_and_keeps_no_trace(site, world):
     before = site.ok(look)
     found = Audit(site, f"--target {DATABASE}:5432")
     assert found.verdict == "PASS", found
-    assert found.ids("N/A") - found.ids("PASS") <= {"checkout", "tailscale", "upstream"}
+    assert found.ids("N/A") - found.ids("PASS") <= {
+        "checkout",
+        "localhost",
+        "tailscale",
+        "upstream",
+    }
     assert site.ok(look) == before
     assert [line.split(": ", 1)[1] for line in syslog()] == ["audit of all projects: PASS"]
     # The same deeds are logged when a project does them.

@@ -128,7 +128,7 @@ def test_an_open_session_follows_the_machines_routes_address_and_resolver(box, w
     box.ok(
         f"""set -e; ip -4 address flush dev eth0; ip address add 192.168.1.77/24 dev eth0
         ip route add default via {ROUTER}
-        dnsmasq --no-resolv --listen-address=127.0.0.53 --bind-interfaces --address=/stub.test/{GOOD}
+        dnsmasq --no-resolv --listen-address=127.0.0.53 -z --address=/stub.test/{GOOD}
         echo nameserver 127.0.0.53 >/etc/resolv.conf"""
     )
     wait_until(lambda: session.run(call("stub.test", 22)) == f"ok {GOOD} from 192.168.1.77")

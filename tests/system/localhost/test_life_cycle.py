@@ -112,6 +112,12 @@ def test_where_it_cannot_work_it_is_refused_with_the_cause(box):
     box.inside("true")
 
 
+def test_a_task_that_starts_it_still_ends(box):
+    box.ok("cd; mkdir web; cd web; touch file; sudo useradm start --detach true", "alice")
+    wait_until(lambda: not box.run("pgrep -x useradm").out)
+    assert "gateway" in helpers(box)
+
+
 def test_start_chooses_private_unless_told_or_unable(box):
     def start(name):
         line = f"mkdir {name}; cd {name}; touch file; sudo useradm start true"
