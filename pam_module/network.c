@@ -28,11 +28,12 @@ int network_ensure(struct context *cx, const struct project *project)
 	}
 	if (!answer.failure)
 		return fail(cx, ENETDOWN, "the network rules are not in force: %s", cx->error);
+
+	const char *cause = project_is_private(project) ? "A private localhost" : "An api grant";
+
 	if (has_vpn || project->network == NETWORK_OPEN)
 		return fail(cx, ENETDOWN, "the network rules are not in force: %s. %s needs them",
-			    answer.failure,
-			    has_vpn ? "The VPN's killswitch"
-				    : "An api grant or a private localhost");
+			    answer.failure, has_vpn ? "The VPN's killswitch" : cause);
 	return fail(cx, ENETDOWN,
 		    "the network rules are not in force: %s. Mend that, or do without them: sudo "
 		    "useradm set %s network open",

@@ -310,6 +310,7 @@ SEEDS = {
         *["Example.org.", "*.example.org:8443", "localhost:5432", "192.0.2.1:22", "127.0.0.1"],
         *["[2001:db8::1]:443", "::ffff:192.0.2.1", "https://example.org/a"],
     ],
+    "port_map": ["8080:3000", "3000", "127.0.0.1:8080:80/tcp", "8080 -> localhost:3000"],
     "snapshot_contents": [
         f"{OLD} refs/heads/main\n{NEW} refs/tags/v1\n\1"
         f"0\0/home/a\0\0{OLD}\0refs/heads/main\0001\0/home/tasks/b\0b\0\0\0",

@@ -22,6 +22,8 @@ static int normalize(struct context *cx, const struct policy *policy, const char
 	}
 	if (typed[0] == '@')
 		return fail(cx, EINVAL, "the only preset is " GPU_PRESET);
+	if (strstr(typed, ",/"))
+		return fail(cx, EINVAL, "put a blank between two devices");
 	if (colon)
 		return fail(cx, EINVAL, "a device keeps its path in a session, so give only %.*s",
 			    (int)(colon - typed), typed);

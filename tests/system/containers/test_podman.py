@@ -53,6 +53,12 @@ def test_podman_works_without_setting_up(podman):
     assert box.ok("find /home/proj-app -user root") == ""
     wait_until(lambda: not processes(box))
 
+    box.ok("mknod -m 600 /dev/probe c 1 5")
+    box.do("allow app device /dev/probe")
+    read = "podman run --rm --network none --user 5 --device /dev/probe base head -c 1 /dev/probe"
+    assert quietly(box, read) == "\0"
+    wait_until(lambda: not processes(box))
+
     # What a session has just left behind does not stand in the way of a move.
     box.ok("mknod -m 600 /dev/loop-control c 10 237")
     box.inside("true")

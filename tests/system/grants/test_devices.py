@@ -146,6 +146,7 @@ def test_the_numbers_decide_the_rating(box):
         "/dev/../etc/passwd": "a path in /dev",
         "/dev/sda:/dev/sda": "give only /dev/sda",
         "/dev/tty*": "name each device",
+        "/dev/sda,/dev/odd": "a blank between",
         "@usb": "the only preset",
         f"{terminal.name} --unsafe": "pseudo-terminal",
     }.items():
