@@ -150,6 +150,24 @@ def net_report(verdict, packet):
     return logs + bytes.fromhex(packet) + b"\n==\n" + forged
 
 
+def learning(port, greeting):
+    """A look-up of a.test, and a connection to its address."""
+
+    def packet(is_received, protocol, port, flags, data):
+        ports = (port, 50000) if is_received else (50000, port)
+        ip = struct.pack(">B8xB2x", 0x45, protocol) + bytes([192, 0, 2, 1]) * 2
+        rest = struct.pack(">8xBB6x", 0x50, flags) if protocol == 6 else bytes(4)
+        return bytes([2 * is_received]) + ip + struct.pack(">HH", *ports) + rest + data
+
+    answer = dns_message("a.test", 1, bytes([192, 0, 2, 1])).split(b"\n==\n")[1]
+    lookup = [packet(is_received, 17, 53, 0, answer) for is_received in (False, True)]
+    handshake = [packet(False, 6, port, 0x02, b""), packet(True, 6, port, 0x12, b"")]
+    return b"\n==\n".join([*lookup, *handshake, packet(False, 6, port, 0x18, greeting)])
+
+
+HELLO = bytes.fromhex(
+    f"160301 003e 01 00003a 0303 {'00' * 32} 00 0002 1301 0100 000f 0000 000b 0009 00 0006"
+)
 # One program header, PT_INTERP, and the path that it points to.
 ELF = struct.pack("=32sQ16xH6xI4xQ40x", b"\x7fELF", 64, 1, 3, 120) + b"/lib/ld.so"
 IPV4 = "4500003c 00000000 4006 0000 7f000001"
@@ -332,6 +350,11 @@ SEEDS = {
             f"60000000 00091140 {'20' * 32} c0000035 00090000 3f",
             f"60000000 00083a40 {'20' * 32} 80000000 12340001",
         )
+    ],
+    "learning": [
+        learning(443, HELLO + b"a.test"),
+        learning(80, b"GET / HTTP/1.1\r\nHost: B.test:80\r\n\r\n"),
+        learning(22, b"SSH-2.0-x\r\n"),
     ],
     "upstream_url": ["HTTP://Proxy.example.org:3128/", "[::1]:8080", "http://a:b@192.0.2.1"],
     "wg_quick": [
