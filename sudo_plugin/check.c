@@ -159,6 +159,9 @@ static int execute(struct call *call, struct words descriptors, struct execution
 	TRY(execution_build(call, descriptors, out));
 	if (call->verdict.reason == REASON_APPROVED)
 		TRY(approval_spend(call));
+	/* An agent's hook asks this after every command, and would fill the log. */
+	if (call->verdict.reason == REASON_BUILT_IN && words_have(call->argv, "--recent"))
+		return 0;
 	return log_decision(call);
 }
 

@@ -61,7 +61,14 @@ int queue_answer(struct context *cx, const struct queue *queue, struct approval 
 	request->answer = answer;
 	request->answered_at = clock_now();
 	request->expires_at = expires_at;
-	return queue_store(cx, queue, request);
+	TRY(queue_store(cx, queue, request));
+
+	const char *marker = format(cx, MARKER_DIR "/%u", queue->uid);
+
+	/* That wakes `status --wait`, which otherwise notices within a minute. */
+	if (marker)
+		(void)utimensat(AT_FDCWD, marker, NULL, 0);
+	return 0;
 }
 
 int requests_settle(struct context *cx, uid_t uid)

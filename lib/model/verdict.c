@@ -121,5 +121,7 @@ int verdict_explain(struct context *cx, const struct verdict *verdict, const cha
 		TRY(words_add(cx, out, format(cx, "    always:  %s", allow_line)));
 	if (*allow_line && verdict->remedy.scope)
 		TRY(words_add(cx, out, format(cx, "             (%s)", verdict->remedy.scope)));
+	if (request_id)
+		TRY(words_add(cx, out, "To wait for the answer: useradm status --wait"));
 	return 0;
 }

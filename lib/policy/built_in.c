@@ -14,7 +14,8 @@ const char *built_in_program(const struct request *request)
 		return "/usr/bin/true";
 	if (path_same_program(request->program, COMMAND_FILE) && arguments.count > 0 &&
 	    same(arguments.items[0], "status") &&
-	    (arguments.count == 1 || (arguments.count == 2 && same(arguments.items[1], "--json"))))
+	    (arguments.count == 1 ||
+	     (arguments.count == 2 && is_listed("--json --recent", arguments.items[1]))))
 		return COMMAND_FILE;
 	return NULL;
 }

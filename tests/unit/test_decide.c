@@ -45,6 +45,7 @@ static void commands_get_their_reasons(NO_STATE)
 		{"root", "true x", "no-grant", "true"},
 		{"postgres", "true", "no-grant", "true"},
 		{"root", "useradm status --json", "built-in", NULL},
+		{"root", "useradm status --recent", "built-in", NULL},
 		{"root", "useradm status web", "no-grant", "useradm"},
 		{"root", "useradm list", "no-grant", "useradm"},
 		{"root", "apt install python3-yaml", "granted", NULL},
@@ -219,7 +220,8 @@ static void a_refusal_is_explained_in_printable_lines(NO_STATE)
 	EXPECT_TEXT(explanation("apt install -y nmap"),
 		    "useradm: web may not install 'nmap'. An owner can allow it:|"
 		    "    once:    sudo useradm approve 7f3a9c01d2e4|"
-		    "    always:  sudo useradm allow web apt nmap");
+		    "    always:  sudo useradm allow web apt nmap|"
+		    "To wait for the answer: useradm status --wait");
 	assert_true(is_printable(explanation("\x1b[2J a\nb")));
 	assert_true(is_printable(explanation("apt install \x1b[2J")));
 	for (int reason = 0; reason < REASON_COUNT; reason++)

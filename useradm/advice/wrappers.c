@@ -128,10 +128,14 @@ int advise_on_wrapper_or_shell(const struct adviser *adviser, struct verdict *ve
 	if (is_shadow_call(adviser->question.argv) || verdict->remedy.expired)
 		return 0;
 	if (path_same_program(adviser->argv.items[0], COMMAND_FILE)) {
-		TRY(verdict_deny(adviser->cx, verdict, REASON_CALLER,
-				 "%s may not run useradm as root; an owner runs that in their own "
-				 "terminal, outside the project",
-				 adviser->policy->project.name));
+		bool is_status = adviser->argv.count > 1 && same(adviser->argv.items[1], "status");
+
+		TRY(verdict_deny(
+			adviser->cx, verdict, REASON_CALLER, "%s may not run useradm as root; %s",
+			adviser->policy->project.name,
+			is_status ? "run 'useradm status' without sudo or a name"
+				  : "an owner runs that in their own terminal, outside the "
+				    "project"));
 		advised = 1;
 	} else if (script && (usage->form->input == INPUT_CODE || !script->option)) {
 		advised = advise_on_shell(adviser, script->words.items[0].text, verdict);

@@ -68,6 +68,10 @@ static const struct {
 	[OPTION_STAT] = {"--stat", .help = "only the warnings, branches and files"},
 	[OPTION_FULL] = {"--full", .help = "also show binary data and very long changes"},
 	[OPTION_OUTPUT] = {"--output", "FILE", .help = "write a bundle or a patch of that name"},
+	[OPTION_WAIT] = {"--wait", .help = "return when an owner answers a request"},
+	[OPTION_TIMEOUT] = {"--timeout", "DURATION", .help = "stop waiting after, say, 90s or 10m"},
+	[OPTION_RECENT] = {"--recent", .help = "only the requests and latest refusals, as JSON"},
+	[OPTION_HOOK] = {"--hook", .help = "act as a hook of Claude Code or Codex"},
 	[OPTION_INTERFACE] = {"--interface", "NAME",
 			      .help = "the router's interface towards this machine"},
 };

@@ -119,9 +119,11 @@ const struct verb verbs[] = {
 	 "The start of an ID will do. --all takes those that wait, of one project or of all.", .example = "deny 7f3a9c01d2e4"},
 	{"log", verb_log, 0, 1, "--denied --since --follow --json", "[NAME]",
 	 "Show the history of decisions", "", .example = "log web --denied --since 2h"},
-	{"status", verb_status, 0, 1, "--json", "[NAME]",
+	{"status", verb_status, 0, 1, "--wait --timeout --recent --hook --json", "[NAME]",
 	 "In a session: what may I do, and what was refused lately?",
-	 "A project's user runs it without sudo, and without a name.", .example = "status web",
+	 "A project's user runs it without sudo, and without a name.\n"
+	 "With --wait it exits 0 for an approval, 1 for a denial, and 2 if no answer came.",
+	 .example = "status web",
 	 .works_without_root = true},
 	{"audit", verb_audit, 0, 1,
 	 "--radius --ratings --drift --accept --perimeter --target --record --json", "[NAME]",

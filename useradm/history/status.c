@@ -19,15 +19,8 @@
 
 enum { MOST_REFUSALS = 10 };
 
-int status_ask_through_sudo(const struct invocation *in)
+int status_check_caller(const struct invocation *in)
 {
-	const char *const argv[] = {classic_sudo(),
-				    "-n",
-				    COMMAND_FILE,
-				    "status",
-				    has_option(in, OPTION_JSON) ? "--json" : NULL,
-				    NULL};
-
 	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
 		return fail(in->cx, EPERM,
 			    "sudo cannot work in this process, so no grant can: it has "
@@ -38,6 +31,19 @@ int status_ask_through_sudo(const struct invocation *in)
 		return fail(in->cx, EPERM,
 			    "a project's user runs 'useradm status'; an owner runs 'sudo useradm "
 			    "status NAME'");
+	return 0;
+}
+
+int status_ask_through_sudo(const struct invocation *in)
+{
+	const char *argv[] = {classic_sudo(), "-n", COMMAND_FILE, "status", NULL, NULL};
+	const char **option = &argv[COUNT(argv) - 2];
+
+	TRY(status_check_caller(in));
+	if (has_option(in, OPTION_RECENT))
+		*option = "--recent";
+	else if (has_option(in, OPTION_JSON))
+		*option = "--json";
 	execv(argv[0], (char *const *)argv);
 	return fail_errno(in->cx, "cannot run %s", argv[0]);
 }
@@ -201,7 +207,7 @@ static int print_text(struct context *cx, const struct project *project, json_t 
 	say("  Reach %s.", reach[project->network]);
 	TRY(print_grants(cx, project));
 	say("sudo refuses all else. Do not work around a refusal: pass its lines on to %s, and "
-	    "wait.",
+	    "wait with 'useradm status --wait'.",
 	    owners);
 	if (json_array_size(refusals) || json_array_size(requests))
 		say_blank();

@@ -1,8 +1,8 @@
 /* The part of `useradm status` that runs as root, on a project's call too.
  *
- * The plugin lets a project pass no argument but --json, and names the caller itself. Root reads
- * the state, opens the logs, and copies the requests' bytes. It parses neither logs nor requests,
- * which hold the project's words: status.c does, after root is given up for good.
+ * The plugin lets a project pass no argument but --json or --recent, and names the caller itself.
+ * Root reads the state, opens the logs, and copies the requests' bytes. It parses neither logs nor
+ * requests, which hold the project's words: status.c does, after root is given up for good.
  */
 #include <stdlib.h>
 #include <sys/file.h>
@@ -58,11 +58,17 @@ static int copy_requests(struct context *cx, uid_t uid, struct status_sources *o
 	TRY(lock_within(cx, dir, "the queue of requests", LOCK_SECONDS));
 	TRY(directory_list(cx, dir, ".", &names));
 	NEED(out->requests = allocate(cx, names.count, sizeof(*out->requests)));
+	NEED(out->request_times = allocate(cx, names.count, sizeof(*out->request_times)));
 	for (size_t i = 0; i < names.count; i++) {
+		struct stat status;
+
 		if (strlen(names.items[i]) != APPROVAL_ID_LENGTH)
 			continue;
 		TRY(file_read_at(cx, dir, names.items[i], MIB,
 				 &out->requests[out->request_ids.count]));
+		if (fstatat(dir, names.items[i], &status, 0) < 0)
+			return fail_errno(cx, "cannot examine the request %s", names.items[i]);
+		out->request_times[out->request_ids.count] = status.st_mtim;
 		TRY(words_add(cx, &out->request_ids, names.items[i]));
 	}
 	return 0;
@@ -81,6 +87,12 @@ int verb_status(struct invocation *in)
 	struct context *cx = in->cx;
 	struct policy policy;
 
+	if (has_option(in, OPTION_HOOK))
+		return status_hook(in);
+	if (has_option(in, OPTION_WAIT))
+		return status_wait(in);
+	if (has_option(in, OPTION_TIMEOUT))
+		return fail_usage(cx, "--timeout goes with --wait");
 	if (geteuid() != 0)
 		return status_ask_through_sudo(in);
 	if (!name && !(name = optional_operand(in, 0)))
@@ -91,13 +103,15 @@ int verb_status(struct invocation *in)
 		TRY(take_turn(cx, policy.project.uid));
 	sources.project = policy.project;
 	TRY(log_files_open(cx, policy.project.uid, LOG_NOISE, &sources.refusals));
-	TRY(copy_requests(cx, policy.project.uid, &sources));
 	sources.blocked_counts = egress_counts(cx);
+	TRY(copy_requests(cx, policy.project.uid, &sources));
 	TRY(egress_open(cx, policy.project.uid, &sources.egress));
 	/* A rating starts from an owner's grant, and looks where only root can. */
 	if (has_option(in, OPTION_JSON))
 		TRY(project_describe_rated(&(struct ratings){cx, .shared = policy.shared},
 					   &policy.project, &sources.description));
 	TRY(become_nobody(cx));
+	if (has_option(in, OPTION_RECENT))
+		return recent_print(cx, &sources);
 	return status_print(cx, &sources);
 }

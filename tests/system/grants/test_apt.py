@@ -107,6 +107,7 @@ def test_a_missing_grant_is_named_with_its_remedy(box):
         "useradm: app may not install 'nmap'. An owner can allow it:\n"
         f"    once:    sudo useradm approve {box.requests()[0]['id']}\n"
         "    always:  sudo useradm allow app apt nmap\n"
+        "To wait for the answer: useradm status --wait\n"
     )
     assert installed(box) == set()
 
