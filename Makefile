@@ -192,7 +192,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -D -m 755 -t $(DESTDIR)/usr/share/useradm/notify packaging/notify/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/presets packaging/presets/*
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm $(BUILD)/profile.schema.json packaging/unrated.json packaging/warnings.json
-	cp -r --no-preserve=mode packaging/containers packaging/tools packaging/ansible packaging/cloud-init $(DESTDIR)/usr/share/useradm
+	cp -rL --no-preserve=mode packaging/containers packaging/tools packaging/ansible packaging/cloud-init $(DESTDIR)/usr/share/useradm
 	install -D -m 644 -t $(DESTDIR)/usr/share/pam-configs packaging/pam-configs/useradm
 	install -D -m 644 -t $(DESTDIR)/usr/share/useradm/pam.d packaging/pam.d/*
 	install -D -m 644 -t $(DESTDIR)/usr/lib/tmpfiles.d packaging/tmpfiles.d/useradm.conf
@@ -211,6 +211,7 @@ install: all $(BUILD)/useradm.8 $(BUILD)/profile.schema.json
 	install -m 644 /usr/share/doc/musl/copyright $(DESTDIR)/usr/share/doc/useradm/copyright.musl
 	install -m 644 /usr/share/doc/libfuse3-dev/copyright $(DESTDIR)/usr/share/doc/useradm/copyright.libfuse
 	install -d -m 755 $(addprefix $(DESTDIR)/etc/useradm/,guards programs tools)
+	install -d -m 755 $(addprefix $(DESTDIR)/etc/,claude-code codex)
 
 deb: $(DEB)
 

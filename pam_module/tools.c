@@ -5,6 +5,21 @@
 #include "lib/os/file.h"
 #include "pam_module/session.h"
 
+/* An agent that is not granted gets only our hooks. An admin's own policy stays in force. */
+static int add_hooks(struct context *cx, const char *source, const char *target, struct words *out)
+{
+	struct words present = {0};
+
+	if (words_have(*out, target) || access(target, F_OK) < 0)
+		return 0;
+
+	int listed = directory_list(cx, AT_FDCWD, target, &present);
+
+	if (listed < 0 || present.count)
+		return listed == -ENOMEM ? listed : 0;
+	return words_extend(cx, out, WORDS("mount", source, target));
+}
+
 int tool_plans_read(struct context *cx, const struct project *project, struct words *out)
 {
 	for (size_t i = 0; i < project->grant_count; i++) {
@@ -23,7 +38,8 @@ int tool_plans_read(struct context *cx, const struct project *project, struct wo
 		TRY(file_read_trusted(cx, path, MIB, &plan));
 		TRY(words_split(cx, plan.bytes, "\t\n", out));
 	}
-	return 0;
+	TRY(add_hooks(cx, STOCK_TOOL_DIR "/hooks/claude-code", "/etc/claude-code", out));
+	return add_hooks(cx, STOCK_TOOL_DIR "/hooks/codex", "/etc/codex", out);
 }
 
 /* They lie on our covers. Where two tools want one name, the first keeps it. */

@@ -111,7 +111,7 @@ def test_an_answer_stores_what_the_request_and_the_refusal_show(box, line, store
         assert scope in request["scope"] and request["scope"] in refusal
         assert request["scope"] in listed
     else:
-        assert request["scope"] is None and refusal.count("\n") == 3
+        assert request["scope"] is None and refusal.count("\n") == 4
     assert box.do(f"approve {request['id']} --always --json").json()["stored"] == stores
     grants = box.show()["grants"]
     assert len(grants) == len(stores)
