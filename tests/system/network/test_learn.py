@@ -5,6 +5,7 @@ from pathlib import Path
 from tests.system import staged
 from tests.system.agents import with_npm
 from tests.system.conftest import Box
+from tests.system.containers.packages import pretend_installed
 from tests.system.network.test_transparency import add_addresses, set_names
 from tests.system.network.test_vpn import INSIDE, SERVER, sources
 from tests.system.world import DATABASE, EVIL, GOOD, ROUTER, World
@@ -138,7 +139,10 @@ def test_refused_and_made_up_names(box, world):
     box.do("allow app net good.test")
     download = world.download("app", "https good.test 443")
     made_up = ["*.evil.test", "$(id).test", "a;b.test", "-x.test", "nas", "nas.lan", "localhost"]
-    refused = ["https evil.test 443", "http evil.test 80", "tcp forge.test 22"]
+    refused = ["https evil.test 443", "http evil.test 80"]
+    # By itself, as its refusal is put down to the last name that was looked up.
+    world.is_refused("app", "tcp forge.test 22", control=None)
+    world.denials(1)
     box.ok("echo '10.0.0.5 wiki.test' >>/etc/hosts")
     as_hosts = [f"http good.test 80 {name}" for name in [*made_up, "0x7f.1", "wiki.test"]]
     world.is_refused("app", *refused, *as_hosts, "https api.openai.com 443", control=None)
@@ -171,6 +175,16 @@ def test_a_full_record_keeps_its_first_names(box, world):
     box.path(record).unlink()
     world.reaches("app", "https good.test 443")
     assert suggestions(box)[0] == {"good.test": 1}
+
+
+def test_a_containers_ids_learn_for_their_project(box, world):
+    pretend_installed(box)
+    box.do("set app containers on")
+    box.do("set app network learn")
+    first = box.ok("grep ^proj-app: /etc/subuid").split(":")[1]
+    become = f"setpriv --reuid {int(first) + 5} --regid {first} --clear-groups"
+    box.ok(f"{become} python3 /srv/world/probe.py 'tcp forge.test 22' 'https good.test 443'")
+    assert suggestions(box) == ({"forge.test:22": 1, "good.test": 1}, {})
 
 
 def test_it_learns_through_the_vpn(box, world):
