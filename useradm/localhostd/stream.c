@@ -11,6 +11,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/os/file.h"
+#include "useradm/localhostd/backlog.h"
 #include "useradm/localhostd/loop.h"
 
 #define EVENTS (EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET)
@@ -30,9 +31,7 @@ enum {
 struct side {
 	struct watch watch;
 	struct stream *stream;
-	char *held; /* for this side, or NULL */
-	size_t held_start;
-	size_t held_end;
+	struct backlog held; /* for this side */
 	bool is_readable;
 	bool has_urgent; /* splice() stops at urgent data for good */
 	bool has_ended;	 /* all that it sent has been read */
@@ -48,7 +47,6 @@ struct stream {
 
 static LIST_HEAD(, stream) broken;
 static int pipe_ends[2];
-static size_t all_held;
 
 int streams_open(struct context *cx)
 {
@@ -71,19 +69,12 @@ void stream_reset(int fd)
 	close_fd(&fd);
 }
 
-static void free_held(struct side *side)
-{
-	all_held -= side->held ? side->held_end : 0;
-	free(side->held);
-	side->held = NULL;
-}
-
 static void end(struct stream *stream, bool resets)
 {
 	for (struct side *side = stream->sides; side < stream->sides + 2; side++) {
 		(void)set_resets_on_close(side->watch.fd, resets);
 		loop_close(&side->watch);
-		free_held(side);
+		backlog_free(&side->held);
 	}
 	if (stream->reset_by)
 		LIST_REMOVE(stream, link);
@@ -93,38 +84,20 @@ static void end(struct stream *stream, bool resets)
 /* Returns whether the side is ready for more. */
 static bool send_held(struct side *to)
 {
-	if (!to->held)
-		return true;
-
-	ssize_t sent =
-		write(to->watch.fd, to->held + to->held_start, to->held_end - to->held_start);
-
-	if (sent < 0 && errno != EAGAIN)
-		to->is_broken = true;
-	if (sent < 0 || (to->held_start += (size_t)sent) < to->held_end)
-		return false;
-	free_held(to);
-	return true;
+	to->is_broken |= !backlog_send(&to->held, to->watch.fd);
+	return !to->held.bytes;
 }
 
-static void hold(struct side *to, const char *bytes, size_t length)
+static void hold(struct side *to, const char *bytes, ssize_t length)
 {
-	to->held = malloc(length);
-	to->held_start = 0;
-	to->held_end = length;
-	if (!to->held) {
-		to->is_broken = true;
-		return;
-	}
-	memcpy(to->held, bytes, length);
-	all_held += length;
+	to->is_broken |= !backlog_put(&to->held, bytes, (size_t)length);
 }
 
 /* Returns what read() would. */
 static ssize_t move_chunk(struct side *from, struct side *to)
 {
 	static char bytes[CHUNK];
-	size_t most = all_held < MUCH_HELD ? CHUNK : SMALL_CHUNK;
+	size_t most = backlogs_size() < MUCH_HELD ? CHUNK : SMALL_CHUNK;
 	ssize_t got = 0;
 
 	if (!from->has_urgent)
@@ -133,7 +106,7 @@ static ssize_t move_chunk(struct side *from, struct side *to)
 		return got;
 	if (got == 0) {
 		if ((got = read(from->watch.fd, bytes, most)) > 0)
-			hold(to, bytes, (size_t)got);
+			hold(to, bytes, got);
 		return got;
 	}
 
@@ -146,7 +119,7 @@ static ssize_t move_chunk(struct side *from, struct side *to)
 	if (left && read(pipe_ends[0], bytes, CHUNK) != left)
 		_exit(EXIT_FAILURE);
 	if (left)
-		hold(to, bytes, (size_t)left);
+		hold(to, bytes, left);
 	return got;
 }
 
@@ -182,7 +155,7 @@ static bool is_drained(const struct side *from, const struct side *to)
 
 	if (!from->is_broken || to->is_broken)
 		return true;
-	return from->has_ended && !to->held &&
+	return from->has_ended && !to->held.bytes &&
 	       (ioctl(to->watch.fd, SIOCOUTQNSD, &unsent) < 0 || unsent == 0);
 }
 

@@ -20,9 +20,6 @@ static struct worker {
 	{.kind = &publisher_worker},
 };
 
-#define EACH_WORKER(worker) \
-	for (struct worker *worker = workers; (worker) < workers + COUNT(workers); (worker)++)
-
 static void forget(struct worker *worker)
 {
 	worker->pid = 0;
@@ -49,8 +46,7 @@ static void send_description(struct worker *worker)
 
 int workers_describe(struct context *cx, const struct project *project)
 {
-	EACH_WORKER(worker)
-	{
+	for (struct worker *worker = workers; worker < workers + COUNT(workers); worker++) {
 		const char *text = "";
 
 		if (worker->kind->describe)
@@ -98,8 +94,7 @@ static int start(struct context *cx, struct worker *worker, const struct namespa
 
 int workers_ensure(struct context *cx, const struct namespace *namespace)
 {
-	EACH_WORKER(worker)
-	{
+	for (struct worker *worker = workers; worker < workers + COUNT(workers); worker++) {
 		int status = 0;
 
 		if (worker->pid && waitpid(worker->pid, &status, WNOHANG | WUNTRACED) > 0) {
@@ -116,8 +111,7 @@ int workers_ensure(struct context *cx, const struct namespace *namespace)
 
 void workers_tick(void)
 {
-	EACH_WORKER(worker)
-	{
+	for (struct worker *worker = workers; worker < workers + COUNT(workers); worker++) {
 		char sign = 0;
 
 		if (!worker->pid)
@@ -133,6 +127,6 @@ void workers_tick(void)
 
 void workers_stop(void)
 {
-	EACH_WORKER(worker)
-	stop(worker);
+	for (struct worker *worker = workers; worker < workers + COUNT(workers); worker++)
+		stop(worker);
 }
