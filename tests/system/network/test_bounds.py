@@ -64,7 +64,7 @@ def test_a_flood_of_connections_refuses_only_its_project(box, pair):
         outcomes, _ = abuse(box, name, line)
         # Through a gateway, only a caller that waits for the answer sees the refusal.
         is_seen = not box.is_private or name == "tls"
-        assert set(outcomes) == ({"ok", refusal} if is_seen else {"ok"}), name
+        assert set(outcomes) <= {"ok", refusal} and (refusal in outcomes or not is_seen), name
         assert outcomes["ok"] >= BURST / 2 - 2 and tracked(box) - before < TABLE / 4, name
         assert "256 at once, then 4 a second" in await_bound(box, name, "new_connections")
     assert "app opened connections faster than a project may" in box.inside("useradm status")

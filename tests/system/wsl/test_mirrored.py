@@ -24,9 +24,15 @@ def check_localhost(world):
     """app has port 3000, and bob 4000."""
     hosts = ("127.0.0.1", "::1", OURS, OURS_PUBLIC)
     apps, bobs = ([f"tcp {host} {port}" for host in hosts] for port in (3000, 4000))
+    if world.box.is_private:
+        apps = apps[:2]
+        wait_until(lambda: "127.0.0.1:3000" in world.box.ok("ss -Hltn"))
     world.reaches("app", *apps)
     world.reaches("outside", apps[0])
-    world.is_refused("web", *apps, "udp 127.0.0.1 3000", control="+alice")
+    world.is_refused("web", *apps, control="+alice")
+    world.is_refused(
+        "web", "udp 127.0.0.1 3000", control="app" if world.box.is_private else "+alice"
+    )
     world.is_refused("app", *bobs, *ON_WINDOWS, f"udp 127.0.0.1 {WINDOWS_PORT}")
     world.is_refused("app", f"tcp {DATABASE} 22", f"udp {DATABASE} 7")
 
@@ -42,16 +48,20 @@ def test_localhost_belongs_to_the_project_and_windows_is_another_user(box, world
     for mode in ("none", "allowlist", "internet"):
         box.do(f"set app network {mode}")
         check_localhost(world)
-    world.is_refused("outside", f"tcp {OURS} 3000", control="+alice")
+    world.is_refused("outside", f"tcp {OURS} 3000", control=None if box.is_private else "+alice")
     # Not even the handshake succeeds.
     call = ["python3", "-c", CONNECT, "127.0.0.1", str(WINDOWS_PORT)]
     assert "refused" in box.enter(call).err
-    denial = wait_until(lambda: world.denials(1).get(f"localhost:{WINDOWS_PORT}"))
-    box.ok(denial["allow"], user="alice")
+    if box.is_private:
+        box.do(f"allow app net localhost:{WINDOWS_PORT}")
+    else:
+        denial = wait_until(lambda: world.denials(1).get(f"localhost:{WINDOWS_PORT}"))
+        box.ok(denial["allow"], user="alice")
     world.reaches("app", ON_WINDOWS[0], f"udp 127.0.0.1 {WINDOWS_PORT}")
     world.is_refused("app", ON_WINDOWS[1])
 
 
+@pytest.mark.both_localhosts
 def test_the_allowlist_and_api_keys(box, world):
     box.do("set app network allowlist")
     box.do(f"allow app net good.test good.test:22 self.good.test:{WINDOWS_PORT}")
@@ -59,7 +69,8 @@ def test_the_allowlist_and_api_keys(box, world):
     box.do("allow app api anthropic")
     allowed = ["https good.test 443", "http good.test 80", "tcp good.test 22"]
     allowed += [f"https {EVIL} 443 good.test"]
-    allowed += [f"dns {server} 53 secret.test" for server in (ROUTER, "127.0.0.1", "127.0.0.53")]
+    servers = [ROUTER] if box.is_private else [ROUTER, "127.0.0.1", "127.0.0.53"]
+    allowed += [f"dns {server} 53 secret.test" for server in servers]
     for has_tunnel in (False, True):
         if has_tunnel:
             tunnel_dns(world)
