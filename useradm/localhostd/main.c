@@ -1,9 +1,13 @@
 /* localhostd UID: starts the daemon for that project, and returns once its namespace is there.
  * localhostd --check: only tries whether one can be made. */
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/locations.h"
 #include "lib/host/localhost.h"
 #include "lib/host/systemd.h"
@@ -13,6 +17,9 @@
 #include "useradm/localhostd/worker.h"
 #include "useradm/netd/background.h"
 #include "useradm/netd/engine.h"
+
+/* Time for the old workers to end, and a brake on a daemon that keeps crashing. */
+enum { RESTART_MS = 500 };
 
 /* Fails with -EWOULDBLOCK if another one has the directory, or has just removed it. */
 static int lock_directory(struct context *cx, const char *path)
@@ -62,6 +69,29 @@ static void remove_directory(const struct localhostd *localhostd)
 	(void)rmdir(localhostd->directory);
 }
 
+static int start_again(struct context *cx, const char *uid)
+{
+	return job_become(cx, &(struct job){.argv = WORDS(LOCALHOSTD_FILE, uid)});
+}
+
+/* Open sessions would have no way out until the next one began. It holds nothing, so that any
+ * other start can also take over. */
+static int watch_over(struct context *cx, pid_t daemon, const char *uid)
+{
+	int status = 0;
+
+	closefrom(STDERR_FILENO + 1);
+	if (prctl(PR_SET_NAME, "localhost-watch") < 0 ||
+	    TEMP_FAILURE_RETRY(waitpid(daemon, &status, WUNTRACED)) < 0)
+		return fail_errno(cx, "cannot watch over localhostd");
+	if (WIFEXITED(status))
+		return 0;
+	if (WIFSTOPPED(status) && kill(daemon, SIGKILL) == 0)
+		(void)TEMP_FAILURE_RETRY(waitpid(daemon, NULL, 0));
+	TRY(clock_sleep(RESTART_MS));
+	return start_again(cx, uid);
+}
+
 static int run_daemon(struct context *cx, const struct localhostd *localhostd, const char *uid)
 {
 	SCOPED_FD client = -1;
@@ -69,13 +99,18 @@ static int run_daemon(struct context *cx, const struct localhostd *localhostd, c
 	TRY(shed_inheritance(cx));
 	leave_callers_unit(localhostd->namespace.uid);
 
+	pid_t daemon = fork();
+
+	if (daemon > 0)
+		return watch_over(cx, daemon, uid);
+
 	int ending = localhostd_serve(cx, localhostd, &client);
 
 	workers_stop();
 	if (ending == ENDING_UNUSED)
 		remove_directory(localhostd);
 	if (ending == ENDING_REPLACED)
-		return job_become(cx, &(struct job){.argv = WORDS(LOCALHOSTD_FILE, uid)});
+		return start_again(cx, uid);
 	if (client >= 0)
 		(void)!write(client, "", 1);
 	return ending;

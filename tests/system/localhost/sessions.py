@@ -14,7 +14,9 @@ class Shell:
 
 
 def helpers(box):
-    listed = box.run("ps -o state=,comm= -C localhostd,gateway,publisher").out.splitlines()
+    listed = box.run(
+        "ps -o state=,comm= -C localhost-watch,localhostd,gateway,publisher"
+    ).out.splitlines()
     return [line.split()[1] for line in listed if not line.startswith("Z")]
 
 

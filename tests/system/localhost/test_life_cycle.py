@@ -1,5 +1,7 @@
 """localhostd and its gateway: starting, failing, being replaced and ending."""
 
+from itertools import product
+
 import pytest
 
 from tests.machine import wait_until
@@ -19,7 +21,7 @@ def test_first_entries_share_one_namespace_which_stop_takes_away(box):
     assert len(seen) == 8 and len(set(seen)) == 1
     assert helpers(box).count("localhostd") == helpers(box).count("gateway") == 1
     assert box.do("stop app").out == "Nothing runs in app.\n"
-    assert is_gone(box)
+    wait_until(lambda: is_gone(box), 2)
 
     # What a session leaves behind keeps it, until that is stopped too.
     box.inside("setsid sleep 600 >/dev/null 2>&1 &")
@@ -32,23 +34,24 @@ def test_first_entries_share_one_namespace_which_stop_takes_away(box):
 
     box.inside("true")
     box.do("net down")
-    assert is_gone(box)
+    wait_until(lambda: is_gone(box), 2)
     box.start_inside("echo; sleep 600")
     assert box.do("remove-project app --purge --force").err == ""
-    assert is_gone(box)
+    assert not box.ok(f"ls {DIRECTORY}")
+    wait_until(lambda: is_gone(box), 2)
 
 
 def test_an_open_session_outlives_its_helpers(box, world):
     session = Shell(box)
     download = world.download("app", f"http {GOOD} 80")
-    for signal in ("KILL", "STOP"):
-        gateway = pid_of(box, "gateway")
-        box.ok(f"kill -{signal} {gateway}")
+    for name, signal in product(("gateway", "localhostd"), ("KILL", "STOP")):
+        pid = pid_of(box, name)
+        box.ok(f"kill -{signal} {pid}")
+        wait_until(lambda: not box.path(f"/proc/{pid}").exists())
         assert session.run(CALL) == "ok"
-        assert not box.path(f"/proc/{gateway}").exists()
     assert download.stdout.readline() == "cut\n"
 
-    box.ok(f"kill -KILL {pid_of(box, 'localhostd')}")
+    box.ok(f"kill -KILL {pid_of(box, 'localhost-watch')} {pid_of(box, 'localhostd')}")
     wait_until(lambda: not helpers(box))
     assert box.inside(NAMESPACE).strip() == session.run(NAMESPACE)
     assert session.run(CALL) == "ok"
