@@ -225,6 +225,7 @@ int status_print(struct context *cx, const struct status_sources *sources)
 	TRY(open_requests(cx, sources, requests));
 	TRY(egress_describe(cx, &sources->egress, clock_text(cx, clock_now() - DAY),
 			    sources->blocked_counts, egress));
+	TRY(egress_withdraw_stale_offers(cx, &sources->project, egress));
 	if (!object) {
 		TRY(print_text(cx, &sources->project, refusals, requests));
 		print_egress(egress);
