@@ -26,7 +26,7 @@ int device_find(struct context *cx, const char *path, struct device *out)
 	if (!path_within(place.path, "/dev") || !is_printable(place.path))
 		return fail(cx, ENODEV, "it leads out of /dev");
 	*out = (struct device){.path = place.path, .node = place.status};
-	return device_classify(cx, &out->node, &out->class);
+	return device_classify(cx, &place.status, &out->class);
 }
 
 int devices_add(struct context *cx, struct devices *devices, struct device device)

@@ -18,7 +18,12 @@ int ports_read(struct context *cx, struct port_survey *out)
 	*out = (struct port_survey){0};
 	TRY(diag);
 	NEED(out->last_offered = allocate(cx, 1, sizeof(unsigned)));
-	TRY(listeners_read(cx, diag, IPPROTO_TCP, &out->machine));
+
+	int result = listeners_read(cx, diag, IPPROTO_TCP, &out->machine);
+
+	/* A kernel may be built without the listing. */
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
 	TRY(directory_list(cx, AT_FDCWD, LOCALHOST_DIR, &out->private_uids));
 	return out->private_uids.count ? port_claims_load(cx, &out->claims) : 0;
 }
@@ -55,17 +60,23 @@ int ports_describe(struct context *cx, const struct port_survey *survey, uid_t u
 		   struct listeners *out)
 {
 	const char *number = format(cx, "%u", uid);
+	struct listeners on_machine = {0};
 
 	*out = (struct listeners){0};
 	NEED(number);
-	if (words_have(survey->private_uids, number))
-		TRY(read_inside(cx, uid, out));
-	if (out->count)
-		return urls_describe_private(cx, uid, *out, survey->machine, survey->claims,
-					     survey->last_offered, object);
 	for (size_t i = 0; i < survey->machine.count; i++)
 		if (id_belongs_to(survey->machine.items[i].uid, uid))
-			TRY(listeners_add(cx, out, survey->machine.items[i]));
+			TRY(listeners_add(cx, &on_machine, survey->machine.items[i]));
+
+	bool has_namespace = words_have(survey->private_uids, number);
+
+	if (has_namespace)
+		TRY(read_inside(cx, uid, out));
+	/* A session from before the setting changed is still on the machine's localhost. */
+	if (has_namespace && (out->count || !on_machine.count))
+		return urls_describe_private(cx, uid, *out, survey->machine, survey->claims,
+					     survey->last_offered, object);
+	*out = on_machine;
 	return urls_describe_shared(cx, *out, object);
 }
 

@@ -192,6 +192,8 @@ def test_port_grants(box):
     box.do("allow app port 8082:80 --for 1s")
     answers(box, 8081, None)
     answers(box, 8082, None)
+    app.close(80)
+    assert reasons(box) == {8083: "no-listener"}
 
     box.is_private = False
     box.do("add-project shared")
@@ -234,7 +236,7 @@ def test_no_hint_offers_another_projects_port(box):
     # What was bob's when it was logged has become a project's.
     bob.close(3002)
     shared.listen(3002)
-    assert "net localhost:3002" not in box.do("net audit asker").out
+    assert "net localhost:3002" not in offers()
 
     app.close(3000)
     answers(box, 3003, None)
