@@ -18,7 +18,7 @@ $(FUZZ)/obj/useradm/localhostd/%.o: RENAMED := $(foreach name,loop_open loop_clo
 $(FUZZ)/obj/%.o: %.c tests/fuzz/fuzz.mk | $(SUDO_HEADER)
 	@mkdir -p $(@D)
 	clang $(LANGUAGE) $(FUZZ_FLAGS) $(OPTIMIZED) -fsanitize=fuzzer-no-link \
-		-Dmain=$(subst /,_,$*) $(RENAMED) -MMD -MP -c $< -o $@
+		-Dmain=$(subst -,_,$(subst /,_,$*)) $(RENAMED) -MMD -MP -c $< -o $@
 
 -include $(patsubst %.c,$(FUZZ)/obj/%.d,$(FUZZED) $(FUZZ_OWN))
 

@@ -15,6 +15,7 @@ int __wrap_job_capture(struct context *job_cx, struct job job, struct content *o
 int __wrap_job_run(struct context *job_cx, const struct job *job);
 int __wrap_job_start(struct context *job_cx, const struct job *job, const pid_t *out);
 int __wrap_log_write(struct context *job_cx, const struct record *record);
+int __wrap_refused_name_pass_on(struct context *job_cx, uid_t uid, const char *destination);
 int __wrap_spawn_checked(struct context *job_cx, const char *const argv[]);
 bool __wrap_uid_is_marked(uid_t uid);
 
@@ -119,6 +120,13 @@ int __wrap_log_write(struct context *job_cx, const struct record *record)
 	(void)job_cx;
 	EXPECT(outside_log, "it would log a %s record", record->event);
 	outside_log(record);
+	return 0;
+}
+
+int __wrap_refused_name_pass_on(struct context *job_cx, uid_t uid, const char *destination)
+{
+	(void)job_cx;
+	EXPECT(uid && is_spelled(destination, ALNUM "_-", ALNUM "._-:"), "%s", destination);
 	return 0;
 }
 
