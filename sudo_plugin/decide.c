@@ -80,5 +80,8 @@ int call_decide(struct call *call, bool will_wait)
 	TRY(decider_ask(call, (struct words){0}, will_wait));
 	if (verdict->plan.host_user)
 		TRY(host_user_find(call->cx, verdict->plan.host_user, &call->target));
+	/* An update that is put off succeeds, and may still ask. */
+	if (will_wait && verdict_allows(verdict) && call->offer.leaves_request)
+		return approval_request(call);
 	return verdict->approvable ? decide_by_approval(call, will_wait) : 0;
 }

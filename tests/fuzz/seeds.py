@@ -144,7 +144,7 @@ def dns_message(name, kind, data):
 
 def net_report(verdict, packet):
     """127.129.17.112 is the address that stands for uid 70000."""
-    query = "127.129.17.112 example.org\n"
+    query = "127.129.17.112 44.128.0.2 example.org\n"
     logs = parts(query, f"127.129.17.112 {verdict}\n", "").encode()
     forged = struct.pack("=IHBBI16s", 70000, 443, 5, 6, 0, b"\n\0\0\1") + b"example.org"
     return logs + bytes.fromhex(packet) + b"\n==\n" + forged
@@ -320,6 +320,10 @@ SEEDS = {
         "argv=cat\nverdict.outcome=902453916\nverdict.reason=1\nverdict.plan.argv=/usr/bin/cat\n"
         "verdict.plan.argv=-f/a/b\npaths=1\npaths=2\npaths=/a\nend\n",
         "argv=id\nverdict.reason=5\nverdict.detail=no\noffer.stores=run id\nend\n",
+    ],
+    "apt_script": [
+        "eval 'sudo apt update && sudo apt -t sid \\\n install jq' # x",
+        "case $1 in a) apt-get update;; b) echo apt install;; esac",
     ],
     "dpkg_status": [
         "jq:all=1\nPackage: jq\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n\n"

@@ -1,4 +1,5 @@
 /* Which names leave a request, and which packages need none. */
+#include "lib/syntax/apt_script.h"
 #include "lib/syntax/dpkg_status.h"
 #include "lib/syntax/public_name.h"
 #include "tests/unit/support.h"
@@ -57,11 +58,35 @@ static void a_package_is_installed_only_as_it_was_asked_for(NO_STATE)
 		EXPECT(!package_installed(packages, missing.items[i]), "%s", missing.items[i]);
 }
 
+static void an_install_counts_only_if_it_is_run_after_the_update(NO_STATE)
+{
+	struct words following = WORDS(
+		"sudo apt update&&sudo apt install jq",
+		"source x && eval 'sudo apt-get update -qq && sudo apt-get -y install jq' "
+		"</dev/null",
+		"retry $SUDO apt update 2>&1 | tail\nif ! X=1 $SUDO apt-get \\\n install jq; then",
+		"apt update # first\ntimeout 60 sudo -E /usr/bin/apt -o A=b -t sid install jq",
+		"(sudo apt update); echo ${#x}; xargs sudo apt-get install <list");
+	struct words alone = WORDS(
+		"", "sudo apt update && pip install x", "sudo apt install jq; sudo apt update",
+		"sudo apt update\n# sudo apt install jq", "apt update # ; apt install jq",
+		"sudo apt update; echo 'now run sudo apt install jq'",
+		"sudo apt update; apt search install; make install",
+		"case $1 in a) sudo apt update;; b) sudo apt install jq;; esac");
+
+	for (size_t i = 0; i < following.count; i++)
+		EXPECT(script_installs_after_update(cx, following.items[i]) == 1, "%s",
+		       following.items[i]);
+	for (size_t i = 0; i < alone.count; i++)
+		EXPECT(script_installs_after_update(cx, alone.items[i]) == 0, "%s", alone.items[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(only_names_of_the_internet_are_public),
 		TEST(a_package_is_installed_only_as_it_was_asked_for),
+		TEST(an_install_counts_only_if_it_is_run_after_the_update),
 	};
 
 	return RUN("requests", tests);

@@ -145,8 +145,11 @@ static int answer(struct context *cx, struct words argv, struct decision *out)
 
 	TRY(word_refusal(&adviser, trouble, out));
 	TRY(offer_describe(cx, &policy.project, &config, &parsed, out));
-	return update_with_install(cx, &policy.project, requests, words_value(settings, "ppid"),
-				   out);
+
+	/* `sudo -l` only asks, and is told the truth. */
+	const char *caller = question.will_wait ? words_value(settings, "ppid") : NULL;
+
+	return update_with_install(cx, &policy.project, requests, caller, out);
 }
 
 int main(int argc, char *argv[])

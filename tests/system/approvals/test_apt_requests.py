@@ -25,7 +25,7 @@ def box(box, repository):
             "",
             ["--always"],
         ),
-        (["sh"], LINE, []),
+        ("cat > /tmp/s; cd /tmp; dash -e s", f"cd /; {LINE}", []),
     ],
 )
 def test_an_update_and_an_install_take_one_approval(box, line, stdin, answer):
@@ -40,6 +40,41 @@ def test_an_update_and_an_install_take_one_approval(box, line, stdin, answer):
     assert "not updated" not in box.inside(line, stdin=stdin)
     assert installed(box) == {"jq", "libjq"} and box.requests() == []
     assert box.enter("sudo apt update").status == (0 if answer else 1)
+
+
+def test_a_script_that_only_updates_fails_as_it_always_did(box):
+    def is_put_off(script, call):
+        result = box.enter(f"cat > /tmp/s; chmod +x /tmp/s; {call}", stdin=f"{script}\n")
+        assert result.status == (0 if "not updated" in result.out else 1), result
+        return result.status == 0
+
+    both = "#!/bin/bash\n(sudo apt update; exit $?); exit\nsudo apt install jq"
+    for call in ("/tmp/s", "bash -eo pipefail /tmp/s", "sh < /tmp/s"):
+        assert is_put_off(both, call) and box.requests() == [], call
+    assert not is_put_off(both, "cat /tmp/s | sh")
+    for call in ("bash /tmp/s", "sh < /tmp/s", f"sh /tmp/s; exit; {LINE}"):
+        assert not is_put_off("sudo apt update # then apt install", call), call
+    assert [request["kind"] for request in box.requests()] == ["run"]
+
+
+def test_an_update_at_a_terminal_is_put_off_and_still_asks(box):
+    terminal = box.terminal("useradm enter app -- bash --norc -i")
+
+    def status_of(line):
+        terminal.sendline(f"{line}; echo status=$?")
+        terminal.expect(r"status=(\d)")
+        return int(terminal.match[1])
+
+    assert status_of("sudo -l apt update") == 1 and status_of("sudo apt update") == 0
+    (request,) = box.requests()
+    assert (request["value"], request["rating"]) == ("/usr/bin/apt update", "reviewed")
+    assert status_of("""perl -e 'exit !!system qw(sudo apt update)'""") == 1
+    box.do(["approve", request["id"]])
+    assert status_of("sudo apt update") == 0 and "Candidate" in box.ok("apt-cache policy jq")
+    assert status_of(LINE) == 1
+    (request,) = box.requests()
+    box.do(["approve", request["id"]])
+    assert status_of(LINE) == 0 and "jq" in installed(box) and box.requests() == []
 
 
 def test_an_update_alone_is_refused_and_then_answered_with_the_install(box):
