@@ -34,7 +34,7 @@ def test_the_gate_starts_the_unit_and_the_engines_stay_in_it(box):
     box.ok(f"systemctl stop {UNIT}")
     assert box.run("pgrep -u useradm-net").status == 1
     assert not reaches_root_service(box, "proj-app") and reaches_root_service(box, "bob")
-    assert box.inside("getent hosts any.test").split()[0] == "44.128.0.2"
+    assert box.inside("getent hosts any.test").startswith("44.128.")
     for pid in [layer(box)["keeper"], *layer(box)["engines"].values()]:
         assert box.read(f"/proc/{pid}/cgroup") == f"0::/system.slice/{UNIT}\n"
 

@@ -1,6 +1,7 @@
 /* The numbers that the files in packaging/net rely on too. */
 #pragma once
 
+#include <sodium.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -21,8 +22,8 @@ enum {
 	/* A project's tag goes into its mark, and into the address that it calls the proxy from. */
 	TAG_MASK = 0x7fffff,
 	FIRST_CALLER = 0x7f800000,
-	/* In SINK_RANGE: the address of most names, and those of names that need their own. */
-	SHARED_SINK = 0x2c800002,
+	/* In SINK_RANGE: the address of what is no host's name, and those of names. */
+	NAMELESS_SINK = 0x2c800002,
 	FIRST_NAMED_SINK = 0x2c800100,
 	NAMED_SINK_COUNT = 0xfe00,
 	CHOOSER_PORT = 290,
@@ -35,4 +36,16 @@ enum {
 static inline uint32_t tag_of(uint32_t uid_mark_or_address)
 {
 	return uid_mark_or_address & TAG_MASK;
+}
+
+/* A name's address, in host order. It moves on by a `step` while a granted name holds that one.
+ * By hash, so that it stays the same when the name is granted, and whatever else is. */
+static inline uint32_t sink_of(const char *name, uint32_t step)
+{
+	static const unsigned char no_key[crypto_shorthash_KEYBYTES];
+	uint32_t hash[crypto_shorthash_BYTES / sizeof(uint32_t)] = {0};
+
+	(void)crypto_shorthash((unsigned char *)hash, (const unsigned char *)name, strlen(name),
+			       no_key);
+	return FIRST_NAMED_SINK + (hash[0] + step) % NAMED_SINK_COUNT;
 }

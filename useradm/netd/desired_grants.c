@@ -29,17 +29,10 @@ static const char *caller_address(struct context *cx, const struct project *proj
 	return address_text(cx, FIRST_CALLER | tag_of(project->uid));
 }
 
-/* By hash, so that a name keeps its address whatever else is granted, unless two meet. */
 static int assign_sink(struct desired_state *out, const char *name, const char **sink)
 {
-	static const unsigned char no_key[crypto_shorthash_KEYBYTES];
-	uint32_t hash[crypto_shorthash_BYTES / sizeof(uint32_t)] = {0};
-
-	(void)crypto_shorthash((unsigned char *)hash, (const unsigned char *)name, strlen(name),
-			       no_key);
 	for (uint32_t i = 0; i < NAMED_SINK_COUNT; i++) {
-		NEED(*sink = address_text(out->cx,
-					  FIRST_NAMED_SINK + (hash[0] + i) % NAMED_SINK_COUNT));
+		NEED(*sink = address_text(out->cx, sink_of(name, i)));
 
 		const json_t *holder = json_object_get(out->sink_names, *sink);
 
@@ -48,6 +41,7 @@ static int assign_sink(struct desired_state *out, const char *name, const char *
 		if (holder)
 			continue;
 		TRY(document_set(out->cx, out->sink_names, *sink, json_string(name)));
+		TRY(words_add(out->cx, &out->sink_policy, format(out->cx, "held %s", *sink)));
 		return words_add(out->cx, &out->sink_policy,
 				 format(out->cx, "sink %s %s", name, *sink));
 	}

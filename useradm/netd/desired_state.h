@@ -55,7 +55,8 @@ struct desired_state {
 	 *   domain CALLER DOMAIN         a wildcard
 	 *   address CALLER ADDRESS:PORT  an address grant, with port 0 for all
 	 *   api CALLER NAME:PORT
-	 *   sink NAME ADDRESS
+	 *   sink NAME ADDRESS            a name that is granted with a port
+	 *   held ADDRESS                 its address, which no other name may get
 	 *   private RANGE
 	 */
 	struct words sink_policy;

@@ -143,7 +143,7 @@ static int evaluate_connection(struct entry *entry, const struct report *report)
 	return 0;
 }
 
-/* Most names share one sink, so for that we take the last of them that the project looked up. */
+/* We know the addresses that grants hold, and the parser knows the others from the sink. */
 static const char *name_behind(struct context *cx, const struct desired_state *desired_state,
 			       const struct report *report)
 {

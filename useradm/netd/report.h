@@ -57,6 +57,6 @@ struct report {
 	uint8_t protocol;
 	uint32_t is_ipv6;
 	unsigned char address[16];
-	/* Of NAME_LETTERS, or empty. For a packet, the last name that the project looked up. */
+	/* Of NAME_LETTERS, or empty. For a packet, the name that led to its address. */
 	char name[REPORT_NAME];
 };

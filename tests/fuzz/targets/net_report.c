@@ -94,7 +94,7 @@ TARGET(net_report, PLAIN)
 		    parse_connection(history, line.text, &report))
 			pass_on(&desired_state, &report);
 	if (parse_packet(message_of(slot.pending_mark | tag_of(project.uid), packet), &report)) {
-		memcpy(report.name, last_query(history, report.tag), REPORT_NAME);
+		name_packet(history, &report);
 		pass_on(&desired_state, &report);
 	}
 	if (parse_packet(notice_of(project.uid, bound_name(packet.length % BOUND_COUNT)), &report))

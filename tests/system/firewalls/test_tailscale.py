@@ -49,7 +49,7 @@ def check_magic_dns(world):
     found = world.reaches(
         WEB, *(f"{kind} {MAGIC_DNS} 53 secret.test" for kind in ("dns", "dnstcp"))
     )
-    assert set(found.values()) == {"ok 44.128.0.2"}
+    assert all(answer.startswith("ok 44.128.") for answer in found.values())
     assert "good.test" in world.queries() and "secret.test" not in world.queries()
 
 

@@ -85,7 +85,7 @@ def test_no_query_for_another_name_leaves(box, world):
     queries = [
         f"{kind} {server} 53 secret.test" for kind in ("dns", "dnstcp") for server in servers
     ]
-    assert set(world.reaches("app", *queries).values()) == {"ok 44.128.0.2"}
+    assert all(a.startswith("ok 44.128.") for a in world.reaches("app", *queries).values())
     world.is_refused("app", *web("secret.test"), "dns 127.64.0.1 292 secret.test", control=None)
     assert left() == 0 and "secret" not in world.queries()
     world.reaches("app", *web("good.test"))

@@ -10,6 +10,7 @@
 
 /* The same rate as the rules give to blocked packets. */
 enum { MS_A_RECORD = 100, BURST = 20, REPEAT_AFTER_MS = 10 * MINUTE * 1000 };
+enum { AMBIGUOUS_MS = MINUTE * 1000 };
 
 bool buffer_byte(struct line_buffer *line, char byte)
 {
@@ -30,11 +31,6 @@ static struct project_history *history_of(struct history *history, uint32_t tag)
 	if (project->tag != tag)
 		*project = (struct project_history){.tag = tag};
 	return project;
-}
-
-const char *last_query(struct history *history, uint32_t tag)
-{
-	return history_of(history, tag)->last_query;
 }
 
 static bool is_within_rate(struct history *history, uint32_t tag, bool allowed)
@@ -91,14 +87,47 @@ static void copy_name(char out[REPORT_NAME], const char *name)
 		memcpy(out, name, strlen(name) + 1);
 }
 
-/* The sink writes "SOURCE NAME" for each name that it gives the shared address. */
+static struct sink_query *query_slot(struct history *history, uint32_t tag, struct in_addr address)
+{
+	return &history->queries[(tag + ntohl(address.s_addr)) % HISTORY_QUERIES];
+}
+
+static bool is_query_for(const struct sink_query *query, uint32_t tag, struct in_addr address)
+{
+	return query->tag == tag && query->address.s_addr == address.s_addr;
+}
+
+/* The sink writes "SOURCE ADDRESS NAME" for each name whose address no grant holds. */
 void parse_query(struct history *history, char *line)
 {
 	const char *source = strsep(&line, " ");
-	uint32_t tag = 0;
+	const char *address = strsep(&line, " ");
+	struct sink_query query = {.time = clock_milliseconds()};
 
-	if (line && read_tag(source, &tag) && !same(line, AUDIT_NAME))
-		copy_name(history_of(history, tag)->last_query, line);
+	if (!line || !read_tag(source, &query.tag) ||
+	    inet_pton(AF_INET, address, &query.address) != 1 || same(line, AUDIT_NAME))
+		return;
+	copy_name(query.name, line);
+
+	struct sink_query *slot = query_slot(history, query.tag, query.address);
+
+	/* Once in 65,000 pairs, two names have one address. */
+	if (is_query_for(slot, query.tag, query.address))
+		query.ambiguous_until = same(slot->name, query.name) ? slot->ambiguous_until
+								     : slot->time + AMBIGUOUS_MS;
+	*slot = query;
+}
+
+void name_packet(struct history *history, struct report *report)
+{
+	struct in_addr address;
+
+	memcpy(&address, report->address, sizeof(address));
+
+	const struct sink_query *query = query_slot(history, report->tag, address);
+
+	if (is_query_for(query, report->tag, address) && query->time >= query->ambiguous_until)
+		memcpy(report->name, query->name, REPORT_NAME);
 }
 
 static enum report_type type_of(const char *verdict, bool has_address)

@@ -84,7 +84,7 @@ static int take_packet(const struct nlmsghdr *message, void *data)
 	/* The sink logs before it answers. So only now, with the packet in hand, is the look-up
 	 * that led to it sure to be in the pipe. */
 	read_engine(parser, ENGINE_SINK);
-	memcpy(report.name, last_query(&parser->history, report.tag), REPORT_NAME);
+	name_packet(&parser->history, &report);
 	send_report(&report);
 	return MNL_CB_OK;
 }

@@ -5,24 +5,31 @@
  */
 #pragma once
 
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "useradm/netd/report.h"
 
-enum { HISTORY_PROJECTS = 1024, HISTORY_RECENT = 4096, LOG_LINE = 1024 };
+enum { HISTORY_PROJECTS = 1024, HISTORY_RECENT = 4096, HISTORY_QUERIES = 4096, LOG_LINE = 1024 };
 
-/* Both are caches: an entry that is pushed out costs a line too many. */
+/* All are caches: an entry that is pushed out costs a line too many, or a packet its name. */
 struct history {
 	struct project_history {
 		uint32_t tag;
 		int64_t spent_until[2]; /* milliseconds; for refusals, and for names reached */
-		char last_query[REPORT_NAME];
 	} projects[HISTORY_PROJECTS];
 	struct {
 		uint64_t hash;
 		int64_t time;
 	} recent[HISTORY_RECENT];
+	struct sink_query {
+		uint32_t tag;
+		struct in_addr address;
+		int64_t time;
+		int64_t ambiguous_until;
+		char name[REPORT_NAME];
+	} queries[HISTORY_QUERIES];
 };
 
 /* The part of a line that has arrived. */
@@ -39,7 +46,8 @@ void parse_query(struct history *history, char *line);
 bool parse_connection(struct history *history, char *line, struct report *out);
 /* A name that is reached again and again is logged now and then. */
 bool is_due(struct history *history, const struct report *report);
-const char *last_query(struct history *history, uint32_t tag);
+/* Sets the name for which the project was given the packet's address, if that is certain. */
+void name_packet(struct history *history, struct report *report);
 
 /* packet.c: takes a message of the kernel's packet log. Returns true if it holds a packet. */
 struct nlmsghdr;

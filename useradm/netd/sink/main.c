@@ -85,12 +85,14 @@ static bool delegate(struct request request, void (*work)(struct request *), ato
 static void answer_address(const struct request *request, struct message *out)
 {
 	const struct question *question = &request->question;
-	struct in_addr address = {htonl(SHARED_SINK)};
+	char text[INET_ADDRSTRLEN] = "";
+	struct in_addr address;
 
 	/* netd-parser names a blocked packet by this line, so it is written before the answer. If
 	 * the pipe is full, the line is lost. */
-	if (!policy_sink(question->name, &address) && request->caller[0])
-		(void)dprintf(STDOUT_FILENO, "%s %s\n", request->caller, question->name);
+	if (!policy_sink(question->name, &address) && request->caller[0] &&
+	    inet_ntop(AF_INET, &address, text, sizeof(text)))
+		(void)dprintf(STDOUT_FILENO, "%s %s %s\n", request->caller, text, question->name);
 	reply_address(question, &address, out);
 }
 

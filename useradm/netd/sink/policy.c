@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/syntax/destination.h"
+#include "useradm/netd/addresses.h"
 #include "useradm/netd/sink/sink.h"
 
 enum { MAX_LINE = NS_MAXDNAME + 64 };
@@ -82,6 +83,22 @@ static bool has(const char *kind, const char *caller, const char *value)
 	return is_found;
 }
 
+/* With the lock held. An address that a granted name holds would lead to that host. */
+static struct in_addr free_sink(const char *name)
+{
+	for (uint32_t step = 0; *name && step < NAMED_SINK_COUNT; step++) {
+		struct in_addr address = {htonl(sink_of(name, step))};
+		char text[INET_ADDRSTRLEN] = "";
+		char line[MAX_LINE];
+
+		(void)inet_ntop(AF_INET, &address, text, sizeof(text));
+		(void)snprintf(line, sizeof(line), "held %s", text);
+		if (!find(line, by_line))
+			return address;
+	}
+	return (struct in_addr){htonl(NAMELESS_SINK)};
+}
+
 bool policy_sink(const char *name, struct in_addr *out)
 {
 	char key[MAX_LINE];
@@ -90,10 +107,12 @@ bool policy_sink(const char *name, struct in_addr *out)
 	(void)pthread_mutex_lock(&lock);
 
 	const char *line = find(key, by_start);
-	bool is_found = line && inet_pton(AF_INET, line + strlen(key), out) == 1;
+	bool is_held = line && inet_pton(AF_INET, line + strlen(key), out) == 1;
 
+	if (!is_held)
+		*out = free_sink(name);
 	(void)pthread_mutex_unlock(&lock);
-	return is_found;
+	return is_held;
 }
 
 /* NAME, of _SERVICE._PROTOCOL.NAME. Any label at all would carry a message to the name's server. */

@@ -52,7 +52,7 @@ size_t answer_addresses(const struct message *answer, struct in_addr out[MAX_ADD
 /* policy.c. A caller is the address that stands for a project. */
 /* Takes the sorted lines of a desired state's sink_policy. */
 CHECKED int policy_replace(struct context *cx, const char *text);
-/* False if the name has no sink address of its own. */
+/* Sets the name's address. Returns true if a grant holds that, so that netd knows whose it is. */
 bool policy_sink(const char *name, struct in_addr *out);
 bool policy_lets_ask(const char *caller, const struct question *question);
 bool policy_lets_call(const char *caller, const char *name, struct in_addr address, uint16_t port);
