@@ -70,6 +70,7 @@ static int parse_after_scheme(struct context *cx, const char *text, const char *
 	const char *host = at ? at + 1 : text;
 	const char *colon = host + host_end(host, ":/");
 
+	out->usual_port = usual_port;
 	if (out->transport == TRANSPORT_LOCAL)
 		return set_path(cx, path, out);
 	TRY(set_login(cx, text, (size_t)(colon - text), out));
@@ -90,7 +91,7 @@ int git_url_parse(struct context *cx, const char *text, struct git_url *out)
 {
 	size_t colon = host_end(text, ":/");
 
-	*out = (struct git_url){TRANSPORT_LOCAL, "", "", "", "", ""};
+	*out = (struct git_url){TRANSPORT_LOCAL, "", "", "", "", "", ""};
 	if (text[0] == '/')
 		return set_path(cx, text, out);
 	for (size_t i = 0; i < COUNT(schemes); i++) {
@@ -103,8 +104,14 @@ int git_url_parse(struct context *cx, const char *text, struct git_url *out)
 	if (text[colon] != ':' || text[colon + 1] == ':' || starts_with(text + colon, "://"))
 		return 0;
 	out->transport = TRANSPORT_SSH;
+	out->usual_port = "22";
 	TRY(set_login(cx, text, colon, out));
 	return set_path(cx, text + colon + 1, out);
+}
+
+const char *git_url_port(const struct git_url *url)
+{
+	return *url->port ? url->port : url->usual_port;
 }
 
 bool git_url_same(const struct git_url *a, const struct git_url *b)

@@ -12,10 +12,13 @@ struct git_url {
 	const char *port;  /* "" for the usual one */
 	const char *path;  /* as the server is asked for it */
 	const char *name;  /* the path without outer slashes and .git */
+	const char *usual_port;
 };
 
 /* Returns 1 for an absolute path, [USER@]HOST:PATH and the URLs of git's own transports. */
 CHECKED int git_url_parse(struct context *cx, const char *text, struct git_url *out);
+/* The port that git connects to; "" for a directory. */
+const char *git_url_port(const struct git_url *url);
 /* Whether two URLs name one repository, as those of a forge do whatever the transport and user. */
 bool git_url_same(const struct git_url *a, const struct git_url *b);
 /* The same for text, which need not be a URL. Returns 1 if they do. */

@@ -1,13 +1,34 @@
 #include "useradm/decider/offer.h"
 
+#include <netdb.h>
+#include <strings.h>
+
 #include "lib/base/locations.h"
 #include "lib/check/apt.h"
 #include "lib/syntax/git_url.h"
 #include "lib/syntax/pattern.h"
 #include "lib/syntax/public_name.h"
+#include "lib/syntax/range.h"
 
 /* More than any forge allows. */
 enum { LONGEST_URL = 400 };
+
+/* By /etc/hosts, which has the machine's own name too. No resolver is asked. */
+static bool is_listed_as_loopback(const char *host)
+{
+	bool is_found = false;
+
+	sethostent(0);
+	for (const struct hostent *entry; !is_found && (entry = gethostent());) {
+		if (!is_loopback(range_of(entry->h_addrtype, entry->h_addr_list[0])))
+			continue;
+		is_found = strcasecmp(entry->h_name, host) == 0;
+		for (char **alias = entry->h_aliases; *alias && !is_found; alias++)
+			is_found = strcasecmp(*alias, host) == 0;
+	}
+	endhostent();
+	return is_found;
+}
 
 /* A forge serves its repositories by ssh and by https. On a machine that is not public, another
  * port or transport is more likely another service, or a way to that machine's files. */
@@ -15,9 +36,12 @@ static bool is_beside(const struct git_url *origin, const struct git_url *url)
 {
 	if (url->transport == TRANSPORT_LOCAL || !same(url->host, origin->host))
 		return false;
-	if (url->transport == origin->transport)
-		return same(url->port, origin->port);
-	return !*url->port && is_public_name(url->host, (struct words){0});
+	if (url->transport == origin->transport && same(git_url_port(url), git_url_port(origin)))
+		return true;
+	if (url->transport == origin->transport && *origin->port)
+		return false;
+	return !*url->port && is_public_name(url->host, (struct words){0}) &&
+	       !is_listed_as_loopback(url->host);
 }
 
 static int offer_repository(struct context *cx, const struct project *project,

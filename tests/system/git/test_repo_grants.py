@@ -3,6 +3,8 @@
 import json
 import time
 
+import re
+
 import pytest
 
 from tests.machine import wait_until
@@ -85,6 +87,17 @@ def test_a_refused_fetch_from_origins_host_leaves_one_request(box):
     wait_until(lambda: box.run("grep -q secret.git /tmp/told").status == 0)
     box.do("allow web repo ssh://alice@127.0.0.1/acme/secret")
     assert box.requests() == []
+
+
+def test_on_this_machine_only_origins_own_port_leaves_a_request(box):
+    box.ok("echo 127.0.1.1 mine.example.org Git.Example.org >> /etc/hosts")
+    for name, host in (("a", "localhost"), ("b", "git.example.org"), ("c", "forge.example.org")):
+        box.ok(f"git config --global --add url./home/alice/.insteadOf https://{host}/", "alice")
+        box.do(f"add-project {name} --owner alice --remote https://{host}/acme/web.git")
+        urls = [f"https://{host}:443/same", f"http://{host}/plain", f"{host}:ssh"]
+        box.enter("; ".join(f"{SHADOW} git-fetch {url}" for url in urls), name)
+    found = sorted((r["project"], re.split("[:/]", r["value"])[-1]) for r in box.requests())
+    assert found == [("a", "same"), ("b", "same"), ("c", "plain"), ("c", "same"), ("c", "ssh")]
 
 
 def test_a_grant_serves_every_spelling_read_only_until_it_is_revoked(box):

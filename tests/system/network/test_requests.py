@@ -86,3 +86,38 @@ def test_what_is_not_public_leaves_none_and_a_flood_crowds_out_nothing(box, worl
     assert "useradm approve" in box.enter("sudo id").err
     box.enter("curl -s http://good.test/", "web")
     assert len(await_name(box, "good.test")) == 21 and len(box.requests()) == 22
+
+
+def test_names_that_are_looked_up_together_keep_their_own_ports(box, world):
+    box.inside(
+        """for n in 1 2 3 4 5 6; do getent hosts db$n.good.test; done > /tmp/found
+        getent hosts unused.test
+        for n in 1 2 3 4 5 6; do
+            ssh -p 500$n $(grep db$n /tmp/found | cut -d' ' -f1) || true
+        done"""
+    )
+    found = await_name(box, "db6.good.test")
+    assert [request["value"] for _, request in sorted(found.items())] == [
+        f"db{n}.good.test:500{n}" for n in range(1, 7)
+    ]
+
+
+def test_a_refused_fetch_is_one_request_and_apply_settles_it(box, world):
+    box.ok("git init -q --bare ~/b.git", "alice")
+    for name, host in (("web", "forge.test"), ("api", "forge2.test")):
+        box.ok(f"git config --global --add url./home/alice/.insteadOf git@{host}:a/", "alice")
+        box.do(f"add-project {name} --owner alice --network allowlist --remote git@{host}:a/b.git")
+    box.enter("git clone git@forge.test:a/lib.git", "web")
+    box.enter("ssh forge2.test", "api")
+    assert list(await_name(box, "forge2.test")) == ["forge2.test"]
+    assert [request["kind"] for request in box.requests()] == ["repo", "net"]
+
+    box.enter("sudo apt-get install nmap", "web")
+    profile = json.loads(box.do("export web api").out)
+    for project in profile["projects"]:
+        grants = {"repo": ["git@forge.test:a/lib.git"], "apt": ["nmap"], "net": ["forge2.test:22"]}
+        project["allow"] = {**project.get("allow", {}), **grants}
+    box.do("apply - --dry-run", stdin=json.dumps(profile))
+    assert len(box.requests()) == 3
+    box.do("apply -", stdin=json.dumps(profile))
+    assert box.requests() == []

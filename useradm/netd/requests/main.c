@@ -4,6 +4,7 @@
  * Leaves a request for each public name that a project was refused. It is a program of its own so
  * that netd waits for no lock, disk or notify command. It asks no resolver, and holds no key.
  */
+#include <poll.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 #include "lib/os/bus.h"
 #include "lib/os/run.h"
 #include "lib/store/state.h"
+#include "lib/syntax/git_url.h"
 #include "lib/syntax/public_name.h"
 #include "useradm/util/config.h"
 #include "useradm/util/name_offer.h"
@@ -23,6 +25,17 @@
 #define SYSTEMD_RUN "/usr/bin/systemd-run"
 
 enum { MOST_DENIED = 200, LONGEST_MESSAGE = 512 };
+/* git asks for a repository only after its ssh has been refused. */
+enum { HOLD_MS = 3000, MOST_HELD = 64 };
+
+/* Refusals that wait for that, the oldest first. */
+struct held {
+	struct {
+		char message[LONGEST_MESSAGE];
+		int64_t until;
+	} items[MOST_HELD];
+	size_t count;
+};
 
 static int parse_uid(struct context *cx, const char *text, uid_t *out)
 {
@@ -86,6 +99,46 @@ static int forget_oldest_denial(struct context *cx, const struct queue *queue)
 	return denied >= MOST_DENIED ? queue_remove(cx, queue, oldest) : 0;
 }
 
+/* Returns 1 if the connection was part of a fetch that has a request of its own. */
+static int is_for_repository(struct context *cx, const struct queue *queue,
+			     struct destination wanted)
+{
+	const char *port = format(cx, "%u", wanted.port);
+
+	NEED(port);
+	for (size_t i = 0; i < queue->count; i++) {
+		const struct approval *item = &queue->items[i];
+		struct git_url url;
+
+		/* Once it is granted, git connects no more. */
+		if (!request_is(item, KIND_REPO) ||
+		    (is_settled(item) && clock_now() - item->answered_at > HOLD_MS / 1000))
+			continue;
+
+		int is_url = git_url_parse(cx, item->value, &url);
+
+		TRY(is_url);
+		if (is_url && same(url.host, wanted.host) && same(git_url_port(&url), port))
+			return 1;
+	}
+	return 0;
+}
+
+/* Returns 1 if it may be git's ssh to origin's host. */
+static int may_be_fetch(struct context *cx, uid_t uid, struct destination wanted)
+{
+	struct policy policy;
+	struct git_url origin;
+
+	if (is_web_port(wanted.port))
+		return 0;
+	TRY(policy_load(cx, (struct lookup){.uid = uid}, &policy));
+
+	int is_url = policy.project.remote ? git_url_parse(cx, policy.project.remote, &origin) : 0;
+
+	return is_url > 0 ? same(origin.host, wanted.host) : is_url;
+}
+
 /* Sets the request's id if it has left one. */
 static int ask(struct context *cx, uid_t uid, struct destination wanted, struct approval *request)
 {
@@ -101,6 +154,11 @@ static int ask(struct context *cx, uid_t uid, struct destination wanted, struct 
 	TRY(queue_open(cx, uid, &queue));
 	if (queue_find(&queue, request) || queue_pending(&queue, request) >= MAX_PENDING)
 		return 0;
+
+	int is_fetch = is_web_port(wanted.port) ? 0 : is_for_repository(cx, &queue, wanted);
+
+	if (is_fetch)
+		return is_fetch < 0 ? is_fetch : 0;
 	/* With the lock: a grant that comes later then finds the request, and settles it. */
 	TRY(policy_load(cx, (struct lookup){.uid = uid}, &policy));
 	TRY(name_offer(cx, &policy.project, wanted, &verdict));
@@ -118,8 +176,13 @@ static int ask(struct context *cx, uid_t uid, struct destination wanted, struct 
 	return queue_ask(cx, &queue, request);
 }
 
-static int take_refusal(struct context *cx, char *message)
+/* Returns 1 if it is to be held, and taken again later. */
+static int take_refusal(struct context *cx, const char *text, bool can_hold)
 {
+	char *message = format(cx, "%s", text);
+
+	NEED(message);
+
 	const char *uid_text = strsep(&message, " ");
 	struct words local_domains = {0};
 	struct destination wanted;
@@ -132,28 +195,68 @@ static int take_refusal(struct context *cx, char *message)
 	if (wanted.place != PLACE_NAME || !wanted.port ||
 	    !is_public_name(wanted.host, local_domains))
 		return 0;
+
+	int must_wait = can_hold ? may_be_fetch(cx, uid, wanted) : 0;
+
+	if (must_wait)
+		return must_wait;
 	TRY(ask(cx, uid, wanted, &request));
 	return request.id ? announce(cx, uid_text, request.id) : 0;
+}
+
+/* If one fails, it is in the log all the same, and the next refusal tries again. */
+static void take_message(struct held *held, const char message[LONGEST_MESSAGE])
+{
+	SCOPED_CONTEXT cx = {0};
+
+	for (size_t i = 0; i < held->count; i++)
+		if (same(held->items[i].message, message))
+			return;
+	if (take_refusal(&cx, message, held->count < MOST_HELD) <= 0)
+		return;
+	memcpy(held->items[held->count].message, message, LONGEST_MESSAGE);
+	held->items[held->count++].until = clock_milliseconds() + HOLD_MS;
+}
+
+/* Returns the milliseconds until the next is due, or -1. */
+static int take_due(struct held *held)
+{
+	while (held->count) {
+		int64_t left = held->items[0].until - clock_milliseconds();
+		SCOPED_CONTEXT cx = {0};
+
+		if (left > 0)
+			return (int)left;
+		(void)!take_refusal(&cx, held->items[0].message, false);
+		memmove(held->items, held->items + 1, --held->count * sizeof(held->items[0]));
+	}
+	return -1;
 }
 
 /* Ends when netd does. */
 static int serve(struct context *cx)
 {
+	static struct held held;
 	sigset_t none;
 
 	if (sodium_init() < 0 || sigemptyset(&none) < 0 ||
 	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return fail(cx, EIO, "cannot start");
 	for (;;) {
-		SCOPED_CONTEXT one = {0};
 		char message[LONGEST_MESSAGE] = "";
+		int ready = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, take_due(&held));
+
+		if (ready < 0 && errno != EINTR)
+			return fail_errno(cx, "cannot wait for netd");
+		if (ready <= 0)
+			continue;
+
 		ssize_t got =
 			TEMP_FAILURE_RETRY(recv(STDIN_FILENO, message, sizeof(message) - 1, 0));
 
 		if (got <= 0)
 			return got < 0 ? fail_errno(cx, "cannot hear from netd") : 0;
-		/* The refusal is in the log all the same, and the next one tries again. */
-		(void)!take_refusal(&one, message);
+		take_message(&held, message);
 	}
 }
 
