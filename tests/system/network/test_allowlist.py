@@ -117,9 +117,9 @@ def test_revoking_cuts_that_names_downloads_alone(box, world, kind):
 
 def test_a_preset_is_stored_as_it_was_granted(box, world):
     box.do("set app network allowlist")
-    box.do("allow app net @npm @pypi @crates @go @debian @github @anthropic @openai")
-    assert box.show()["grants"][0]["hosts"][0] == "registry.npmjs.org"
     presets = json.loads(box.read("/usr/share/useradm/presets/net.json"))
+    box.do(["allow", "app", "net", "@npm", *(f"@{name}" for name in presets if name != "npm")])
+    assert box.show()["grants"][0]["hosts"][0] == "registry.npmjs.org"
     for host in sum(presets.values(), []):
         box.do(["check", "app", "net", host.replace("*", "raw")])
     needed = "claude.com downloads.claude.ai mcp-proxy.anthropic.com sh.rustup.rs repo.yarnpkg.com"
