@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "lib/os/file.h"
+#include "lib/os/member.h"
 
 #define CLASS_SERIAL "serial"
 #define CLASS_CONSOLE "console"
@@ -46,50 +47,69 @@ static const struct class
 	 "can take over or stop the machine"},
 };
 
-/* Character devices with fixed numbers, from the kernel's Documentation/admin-guide/devices.txt.
- * The first row that fits counts. */
+/* Character devices with fixed numbers, from the kernel's Documentation/admin-guide/devices.txt and
+ * include/linux/miscdevice.h. The first row that fits counts. */
 static const struct {
 	unsigned first_major, last_major, first_minor, last_minor;
 	const char *class;
 } by_number[] = {
-	{1, 1, 3, 3, CLASS_EMPTY},	   {1, 1, 5, 5, CLASS_EMPTY},
-	{1, 1, 7, 9, CLASS_EMPTY},	   {1, 1, 0, ANY, "memory"},
-	{2, 3, 0, ANY, CLASS_CONSOLE}, /* the old kind of pseudo-terminal */
-	{4, 4, 0, 63, CLASS_CONSOLE},	   {4, 4, 64, ANY, CLASS_SERIAL},
-	{5, 5, 2, 2, CLASS_PTY},	   {5, 5, 0, ANY, CLASS_CONSOLE},
-	{7, 7, 0, ANY, CLASS_CONSOLE},	   {9, 9, 0, ANY, CLASS_DISK}, /* tapes */
-	{10, 10, 1, 1, "input"},				       /* psaux */
-	{10, 10, 130, 130, "control"},				       /* watchdog */
-	{10, 10, 137, 137, "input"},   /* vhci, which makes Bluetooth keyboards */
-	{10, 10, 144, 144, "control"}, /* nvram */
-	{10, 10, 196, 196, "control"}, /* vfio */
-	{10, 10, 200, 200, "tun"},	   {10, 10, 203, 203, "control"},  /* cuse */
-	{10, 10, 223, 223, "input"},					   /* uinput */
-	{10, 10, 224, 224, "control"},					   /* tpm */
-	{10, 10, 227, 227, "memory"},					   /* mcelog */
-	{10, 10, 229, 229, "fuse"},	   {10, 10, 231, 231, "memory"},   /* snapshot */
-	{10, 10, 232, 232, "kvm"},	   {10, 10, 234, 234, CLASS_DISK}, /* btrfs-control */
-	{10, 10, 236, 237, CLASS_DISK}, /* mapper/control, loop-control */
-	{10, 10, 239, 239, "input"},	/* uhid */
-	{10, 10, 240, 240, "input"},	/* userio */
-	{10, 10, 241, 241, "vsock"},	/* vhost-vsock */
-	{10, 10, 242, 242, "control"},	/* rfkill */
-	{10, 10, 249, 249, CLASS_DISK}, /* zfs */
-	{13, 13, 0, ANY, "input"},	   {21, 21, 0, ANY, CLASS_DISK}, /* generic SCSI */
-	{29, 29, 0, ANY, "screen"},	   {81, 81, 0, ANY, "camera"},
-	{89, 89, 0, ANY, "control"},  /* i2c */
-	{90, 90, 0, ANY, CLASS_DISK}, /* flash memory */
-	{116, 116, 0, ANY, "sound"},	   {128, 143, 0, ANY, CLASS_PTY},
-	{162, 162, 0, ANY, CLASS_DISK},					  /* raw */
-	{166, 166, 0, ANY, CLASS_SERIAL},				  /* ttyACM */
-	{180, 180, 96, 111, "input"},					  /* hiddev */
-	{188, 188, 0, ANY, CLASS_SERIAL},				  /* ttyUSB */
-	{189, 189, 0, ANY, "usb"},	   {195, 195, 0, ANY, CLASS_GPU}, /* NVIDIA */
+	{1, 1, 3, 3, CLASS_EMPTY},	   /* null */
+	{1, 1, 5, 5, CLASS_EMPTY},	   /* zero */
+	{1, 1, 7, 9, CLASS_EMPTY},	   /* full, random, urandom */
+	{1, 1, 0, ANY, "memory"},	   /* mem, port, kmsg */
+	{2, 3, 0, ANY, CLASS_CONSOLE},	   /* the old kind of pseudo-terminal */
+	{4, 4, 0, 63, CLASS_CONSOLE},	   /* tty1 and its like */
+	{4, 4, 64, ANY, CLASS_SERIAL},	   /* ttyS */
+	{5, 5, 2, 2, CLASS_PTY},	   /* ptmx */
+	{5, 5, 0, ANY, CLASS_CONSOLE},	   /* tty, console */
+	{7, 7, 0, ANY, CLASS_CONSOLE},	   /* vcs */
+	{9, 9, 0, ANY, CLASS_DISK},	   /* tapes */
+	{10, 10, 1, 1, "input"},	   /* psaux */
+	{10, 10, 130, 130, "control"},	   /* watchdog */
+	{10, 10, 137, 137, "input"},	   /* vhci, which makes Bluetooth keyboards */
+	{10, 10, 144, 144, "control"},	   /* nvram */
+	{10, 10, 175, 175, "control"},	   /* agpgart */
+	{10, 10, 184, 184, "control"},	   /* microcode */
+	{10, 10, 196, 196, "control"},	   /* vfio */
+	{10, 10, 200, 200, "tun"},	   /* net/tun */
+	{10, 10, 203, 203, "control"},	   /* cuse */
+	{10, 10, 220, 222, CLASS_DISK},	   /* LSI's disk controllers */
+	{10, 10, 223, 223, "input"},	   /* uinput */
+	{10, 10, 224, 224, "control"},	   /* tpm */
+	{10, 10, 227, 227, "memory"},	   /* mcelog */
+	{10, 10, 229, 229, "fuse"},	   /* fuse */
+	{10, 10, 231, 231, "memory"},	   /* snapshot */
+	{10, 10, 232, 232, "kvm"},	   /* kvm */
+	{10, 10, 234, 234, CLASS_DISK},	   /* btrfs-control */
+	{10, 10, 236, 237, CLASS_DISK},	   /* mapper/control, loop-control */
+	{10, 10, 239, 240, "input"},	   /* uhid, userio */
+	{10, 10, 241, 241, "vsock"},	   /* vhost-vsock */
+	{10, 10, 242, 242, "control"},	   /* rfkill */
+	{13, 13, 0, ANY, "input"},	   /* input/event and mice */
+	{14, 14, 0, ANY, "sound"},	   /* OSS */
+	{21, 21, 0, ANY, CLASS_DISK},	   /* generic SCSI */
+	{29, 29, 0, ANY, "screen"},	   /* fb */
+	{81, 81, 0, ANY, "camera"},	   /* video */
+	{86, 86, 0, ANY, CLASS_DISK},	   /* media changers */
+	{89, 89, 0, ANY, "control"},	   /* i2c */
+	{90, 90, 0, ANY, CLASS_DISK},	   /* flash memory */
+	{116, 116, 0, ANY, "sound"},	   /* ALSA */
+	{128, 143, 0, ANY, CLASS_PTY},	   /* pts */
+	{152, 152, 0, ANY, CLASS_DISK},	   /* ATA over Ethernet */
+	{153, 153, 0, ANY, "control"},	   /* spidev */
+	{162, 162, 0, ANY, CLASS_DISK},	   /* raw */
+	{166, 166, 0, ANY, CLASS_SERIAL},  /* ttyACM */
+	{180, 180, 96, 111, "input"},	   /* hiddev */
+	{180, 180, 0, ANY, "usb"},	   /* with dynamic minors, any may be hiddev */
+	{188, 188, 0, ANY, CLASS_SERIAL},  /* ttyUSB */
+	{189, 189, 0, ANY, "usb"},	   /* bus/usb */
+	{195, 195, 0, ANY, CLASS_GPU},	   /* NVIDIA */
 	{202, 203, 0, ANY, "control"},	   /* the processors' registers */
 	{204, 204, 0, ANY, CLASS_SERIAL},  /* ttyAMA and others on a board */
-	{226, 226, 0, 127, "screen"},	   /* DRM's card and control nodes */
-	{226, 226, 128, 191, CLASS_GPU},   /* its render nodes */
-	{229, 229, 0, ANY, CLASS_CONSOLE}, /* hvc */
+	{226, 226, 128, 191, CLASS_GPU},   /* DRM's render nodes */
+	{226, 226, 0, ANY, "screen"},	   /* its card and control nodes */
+	{227, 229, 0, ANY, CLASS_CONSOLE}, /* IBM's 3270, hvc */
+	{231, 231, 0, ANY, "tap"},	   /* InfiniBand */
 };
 
 /* Those whose numbers the kernel hands out, by the names in /proc/devices and /proc/misc. */
@@ -98,15 +118,19 @@ static const struct {
 	const char *class;
 } by_driver[] = {
 	{"dxg kfd nvidia-uvm", CLASS_GPU},
-	{"bsg nvme nvme-generic dax dimmctl ndctl ublk-char ublk-control megaraid_sas_ioctl rpmb",
+	{"bsg nvme nvme-generic nvme-fabrics dax dimmctl ndctl ublk-char ublk-control rpmb zfs "
+	 "pktcdvd vhost-scsi ubi_ctrl ubi0 ubi1 ubi2 ubi3",
 	 CLASS_DISK},
+	{"aac lpfcmgmt megadev0 megadev_legacy megaraid_sas_ioctl twa twe twl", CLASS_DISK},
 	{"userfaultfd crash", "memory"},
-	{"hidraw", "input"},
-	{"vsock vmci vboxguest vboxuser virtio-portsdev vmbus/hv_kvp vmbus/hv_vss vmbus/hv_fcopy",
+	{"hidraw hidg", "input"},
+	{"vsock vmci vboxguest vboxuser virtio-portsdev vmbus/hv_kvp vmbus/hv_vss vmbus/hv_fcopy "
+	 "xen/evtchn xen/gntalloc xen/gntdev xen/xenbus xen/xenbus_backend",
 	 "vsock"},
-	{"macvtap ipvtap", "tap"},
+	{"macvtap ipvtap rdma_cm vhost-vdpa", "tap"},
 	{"usbmon", "usb"},
-	{"watchdog vfio uio tpm mei ipmidev vga_arbiter xen/privcmd", "control"},
+	{"watchdog vfio uio tpm mei ipmidev hpilo vga_arbiter acrn_hsm xen/privcmd xen/hypercall",
+	 "control"},
 };
 
 /* Looks a number up in lines of "NUMBER NAME". Gives NULL if it is not there. */
@@ -137,7 +161,8 @@ static int is_console(struct context *cx, dev_t device)
 	return strstr(consoles.bytes, ending) != NULL;
 }
 
-/* Returns 1 if it is the terminal of a process of root's, such as getty or login. */
+/* Returns 1 if it is the terminal of a process that is no project's: getty, or the shell of someone
+ * who has logged in there. */
 static int has_login(struct context *cx, dev_t device)
 {
 	enum { TERMINAL_FIELD = 5 }; /* counted from the end of the command's name */
@@ -158,7 +183,7 @@ static int has_login(struct context *cx, dev_t device)
 
 		SCOPED_FD process = open(path, DIRECTORY_FLAGS);
 
-		if (process < 0 || fstat(process, &owner) < 0 || owner.st_uid != 0 ||
+		if (process < 0 || fstat(process, &owner) < 0 || id_is_projects(owner.st_uid) ||
 		    file_read_at(&scratch, process, "stat", MIB, &line) < 0 ||
 		    !strrchr(line.bytes, ')'))
 			continue;

@@ -98,11 +98,23 @@ def test_a_serial_port_is_followed_by_its_link_and_must_stay_one(box):
     assert result.status == 1 and f"goes without {BY_ID}: it is now a disk" in result.err
 
 
+def test_a_serial_port_where_someone_is_logged_in_is_a_terminal(box):
+    """No test can have a real one as its terminal, so the process's record is a stand-in."""
+    make(box, {"/dev/ttyUSB0": SERIAL})
+    record = f"1 (bash) S 1 1 1 {os.makedev(188, 511)} 1 0"
+    pid = box.ok("sleep 60 >/dev/null 2>&1 & echo $!", "bob").strip()
+    box.ok(f"echo '{record}' >/root/stat; mount --bind /root/stat /proc/{pid}/stat")
+    box.rejects("allow app device /dev/ttyUSB0", "hole (terminal) with --unsafe")
+    box.ok(f"umount /proc/{pid}/stat")
+    box.do("allow app device /dev/ttyUSB0")
+
+
 def test_the_numbers_decide_the_rating(box):
     unsafe = {
         "b 60 0": "raw-disk",
         "c 21 0": "raw-disk",
         "c 10 237": "raw-disk",
+        "c 10 222": "raw-disk",
         "c 1 1": "memory",
         "c 1 11": "memory",
         "c 13 64": "input-device",
@@ -111,8 +123,11 @@ def test_the_numbers_decide_the_rating(box):
         "c 5 1": "terminal",
         "c 7 0": "terminal",
         "c 226 0": "terminal",
+        "c 226 192": "terminal",
         "c 10 241": "vsock",
+        "c 180 0": "hardware",
         "c 189 1": "hardware",
+        "c 231 192": "hardware",
     }
     for line in box.ok("cat /proc/consoles").splitlines():
         if ":" in line:
