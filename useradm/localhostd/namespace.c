@@ -4,6 +4,7 @@
 #include <linux/netfilter/nfnetlink_log.h>
 #include <netinet/in.h>
 #include <nftables/libnftables.h>
+#include <nss.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <sys/mount.h>
@@ -155,6 +156,9 @@ static int open_sockets(struct context *cx, struct namespace *out)
 	if (has_ipv6())
 		TRY(open_family(cx, AF_INET6, out));
 	TRY(file_read_trusted(cx, NET_DATA_DIR "/localhost.nft", MIB, &rules));
+	/* libnftables tries a gid as a name first, and LDAP would never answer in here. */
+	if (__nss_configure_lookup("group", "files") < 0)
+		return fail_errno(cx, "cannot turn off look-ups of groups");
 	out->nft = nft_ctx_new(NFT_CTX_DEFAULT);
 	if (!out->nft || nft_ctx_buffer_output(out->nft) || nft_ctx_buffer_error(out->nft))
 		return fail_memory(cx);
