@@ -14,6 +14,7 @@ int __wrap_job_become(struct context *job_cx, const struct job *job);
 int __wrap_job_capture(struct context *job_cx, struct job job, struct content *out);
 int __wrap_job_run(struct context *job_cx, const struct job *job);
 int __wrap_job_start(struct context *job_cx, const struct job *job, const pid_t *out);
+int __wrap_localhost_check(struct context *job_cx);
 int __wrap_log_write(struct context *job_cx, const struct record *record);
 int __wrap_refused_name_pass_on(struct context *job_cx, uid_t uid, const char *destination);
 int __wrap_spawn_checked(struct context *job_cx, const char *const argv[]);
@@ -95,6 +96,12 @@ int __wrap_job_capture(struct context *job_cx, struct job job, struct content *o
 	(void)job_cx;
 	EXPECT(outside_program, "it would run %s", shown(job.argv));
 	return outside_program(&job, out);
+}
+
+int __wrap_localhost_check(struct context *job_cx)
+{
+	(void)job_cx;
+	return 0;
 }
 
 int __wrap_job_run(struct context *job_cx, const struct job *job)

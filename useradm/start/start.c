@@ -13,12 +13,12 @@
 #include "useradm/cli/output.h"
 #include "useradm/copy/copy.h"
 #include "useradm/defaults/defaults.h"
-#include "useradm/settings/localhost.h"
 #include "useradm/snapshots/snapshots.h"
 #include "useradm/start/choose.h"
 #include "useradm/start/hints.h"
 #include "useradm/tasks/tasks.h"
 #include "useradm/tools/tools.h"
+#include "useradm/util/localhosts.h"
 
 /* A step that fails has said why, so there is nothing to add. */
 enum { STEP_FAILED = -ECANCELED };

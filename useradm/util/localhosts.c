@@ -1,6 +1,6 @@
 #include "useradm/util/localhosts.h"
 
-#include "lib/os/file.h"
+#include "lib/os/run.h"
 #include "useradm/util/chroot.h"
 
 int localhost_ask_if_up(struct context *cx, uid_t uid, enum localhost_question question)
@@ -35,4 +35,29 @@ int localhosts_ask(struct context *cx, enum localhost_question question)
 				      one.error);
 	}
 	return result;
+}
+
+int localhost_check(struct context *cx)
+{
+	/* A profile may ask for thousands. */
+	static bool has_worked;
+	struct job job = job_for_query(NULL);
+	struct content said;
+
+	/* A chroot is an image for another machine. */
+	if (has_worked || geteuid() != 0 || is_chrooted())
+		return 0;
+	job.argv = WORDS(LOCALHOSTD_FILE, LOCALHOSTD_CHECK);
+
+	int status = job_capture(cx, job, &said);
+
+	TRY(status);
+	has_worked = status == 0;
+	if (has_worked)
+		return 0;
+
+	const char *why = first_line(said);
+
+	return fail(cx, EOPNOTSUPP, "a private localhost cannot work here: %s",
+		    starts_with(why, "useradm: ") ? why + strlen("useradm: ") : why);
 }
