@@ -1,6 +1,7 @@
 #include "useradm/accounts/processes.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -11,7 +12,7 @@
 #include "useradm/accounts/range_claim.h"
 
 enum { ROUNDS = 200, PAUSE_MS = 25, HIGHEST_PRIORITY = -20 };
-enum { CHASE_ROUNDS = 50, CHASED_PIDS = 16 };
+enum { CHASE_MS = 400, UNBORN_PIDS = 32 };
 
 /* No process has this uid. 65535 will not do, as the relays of apt's output have that. */
 #define NO_USER ((uid_t)-3)
@@ -23,20 +24,45 @@ static const char *field(const char *status, const char *label)
 	return line ? line + strlen(label) : "";
 }
 
-/* By real or saved uid, as kill(2) goes. A zombie leader may still have threads. */
-static bool is_wanted(const char *status, uid_t uid, bool awake_only)
+/* The two uids that kill(2) goes by. */
+struct ids {
+	uid_t real;
+	uid_t saved;
+};
+
+static struct ids ids_of(const char *status)
 {
-	char state = *field(status, "\nState:\t");
 	char *rest = NULL;
 	uid_t real = (uid_t)strtoul(field(status, "\nUid:\t"), &rest, 10);
 
 	(void)strtoul(rest, &rest, 10);
-	if (!id_belongs_to(real, uid) && !id_belongs_to((uid_t)strtoul(rest, NULL, 10), uid))
+	return (struct ids){real, (uid_t)strtoul(rest, NULL, 10)};
+}
+
+static char state_of(const char *status)
+{
+	return *field(status, "\nState:\t");
+}
+
+/* One that waits on a disk (D) stops as soon as it is back. */
+static bool is_awake(const char *status)
+{
+	return state_of(status) == 'R' || state_of(status) == 'S';
+}
+
+/* A zombie leader may still have threads. */
+static bool has_ended(const char *status)
+{
+	return state_of(status) == 'Z' && strtoul(field(status, "\nThreads:\t"), NULL, 10) <= 1;
+}
+
+static bool is_wanted(const char *status, uid_t uid, bool awake_only)
+{
+	struct ids ids = ids_of(status);
+
+	if (!id_belongs_to(ids.real, uid) && !id_belongs_to(ids.saved, uid))
 		return false;
-	/* One that waits on a disk (D) stops as soon as it is back. */
-	if (awake_only)
-		return state == 'R' || state == 'S';
-	return state != 'Z' || strtoul(field(status, "\nThreads:\t"), NULL, 10) > 1;
+	return awake_only ? is_awake(status) : !has_ended(status);
 }
 
 /* NULL if the name in /proc is no process's, or no longer. */
@@ -129,66 +155,65 @@ static bool signal_as_each(const uid_t *uids, size_t count, int number)
 	return true;
 }
 
-/* kill(-1) as the user reaches all its processes at one instant, which no fork outruns. Two
- * commands' helpers can hit each other, so this returns 1 only if the helper saw it through. */
-static int broadcast_once(struct context *cx, const uid_t *uids, size_t count, int number)
-{
-	uid_t uid = uids[0];
-	int status = 0;
-
-	if (uid == 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
-		return fail(cx, EINVAL, "cannot signal the processes of uid %u", uid);
-
-	pid_t pid = fork();
-
-	if (pid == 0)
-		_exit(!signal_as_each(uids, count, number));
-	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, WUNTRACED)) < 0)
-		return fail_errno(cx, "cannot signal the processes of uid %u", uid);
-	if (WIFSTOPPED(status) &&
-	    (kill(pid, SIGKILL) < 0 || TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0))
-		return fail_errno(cx, "cannot end a helper process");
-	return WIFEXITED(status) && WEXITSTATUS(status) == 0;
-}
-
-/* For when the machine has no room for one more process. */
-static int signal_one_by_one(struct context *cx, uid_t uid, int number)
-{
-	struct words processes = {0};
-
-	TRY(uid ? processes_list(cx, uid, false, &processes) : -EINVAL);
-	for (size_t i = 0; i < processes.count; i++)
-		if (kill(listed_pid(processes.items[i]), number) < 0 && errno != ESRCH)
-			return fail_errno(cx, "cannot signal process %s", processes.items[i]);
-	return 0;
-}
-
-/* The subuids that some projects' processes have been seen with. */
-struct sighting {
+struct chase {
+	struct context *cx;
 	struct index projects; /* the uids of those that have a range, in decimal */
-	struct index seen;
-	uid_t *subuids;
-	size_t count;
+	struct index caught;   /* "PID UID" */
+	int number;
+	int64_t deadline;
+	bool needs_another_pass;
 };
 
-static int note_subuids(struct context *cx, const char *pid, struct sighting *sighting)
+static bool is_chased(const struct chase *chase, uid_t id)
 {
-	SCOPED_CONTEXT one = {0};
-	const char *status = pid ? read_status(&one, pid) : NULL;
-	const char *line = status ? field(status, "\nUid:\t") : "";
+	char project[16];
 
-	for (size_t length; (length = strspn(line, DIGITS)); line += length + 1) {
-		uid_t id = (uid_t)strtoul(line, NULL, 10);
-		const char *owner = subid_block(id) ? format(&one, "%u", subid_owner(id)) : NULL;
+	(void)snprintf(project, sizeof(project), "%u", subid_owner(id) ? subid_owner(id) : id);
+	return index_find(&chase->projects, project);
+}
 
-		if (!owner || !index_find(&sighting->projects, owner) ||
-		    index_find_bytes(&sighting->seen, line, length))
-			continue;
-		TRY(index_add(cx, &sighting->seen, copy_bytes(cx, line, length), 0));
-		NEED(sighting->subuids = grow(cx, sighting->subuids, sighting->count, sizeof(id)));
-		sighting->subuids[sighting->count++] = id;
-	}
-	return 0;
+static bool is_pending(const char *status, int number)
+{
+	return strtoull(field(status, "\nShdPnd:\t"), NULL, 16) >> (number - 1) & 1;
+}
+
+static bool lacks_signal(const char *status, int number)
+{
+	char state = state_of(status);
+	bool is_stopped = state == 'T' || state == 't' || is_pending(status, SIGSTOP);
+
+	if (number == SIGKILL)
+		return !is_pending(status, SIGKILL);
+	/* A leader that has ended does not show whether its threads are stopped. */
+	return number == SIGSTOP ? !is_stopped : is_stopped || state == 'Z';
+}
+
+/* At once and to all with that uid, so that it also reaches a child that is just being born. */
+static int catch_process(struct chase *chase, pid_t pid)
+{
+	SCOPED_CONTEXT cx = {0};
+	const char *name = format(&cx, "%d", pid);
+	const char *status = name ? read_status(&cx, name) : NULL;
+
+	if (!status || has_ended(status) || !lacks_signal(status, chase->number))
+		return 0;
+
+	struct ids ids = ids_of(status);
+	uid_t uid = is_chased(chase, ids.real) ? ids.real : ids.saved;
+
+	if (!is_chased(chase, uid))
+		return 0;
+
+	const char *key = format(chase->cx, "%d %u", pid, uid);
+
+	NEED(key);
+	/* One that stays and does not heed it is for our callers, whose listings show it. */
+	if (index_find(&chase->caught, key))
+		return 0;
+	TRY(index_add(chase->cx, &chase->caught, key, 0));
+	/* It may have taken another uid just now. */
+	chase->needs_another_pass |= chase->number != SIGCONT;
+	return signal_as_each(&uid, 1, chase->number) ? 0 : -EPERM;
 }
 
 static pid_t newest_pid(void)
@@ -204,53 +229,86 @@ static pid_t newest_pid(void)
 	return last ? listed_pid(last) : 0;
 }
 
-/* A process that forks and exits in a loop is gone before a listing gets to it, but it is always
- * among the newest. */
-static int look_for_subuids(struct context *cx, struct sighting *sighting)
+/* Looks at every process, and then at each pid given out meanwhile, until it has caught up. One
+ * that ends before its turn leaves its children further on, so none gets by unseen. */
+static int chase_once(struct chase *chase)
 {
-	pid_t known = newest_pid();
+	SCOPED_CONTEXT cx = {0};
 	struct words pids = {0};
+	/* A pid is given out a moment before its process shows. */
+	pid_t done = newest_pid() - UNBORN_PIDS;
 
-	TRY(directory_list(cx, AT_FDCWD, "/proc", &pids));
+	chase->needs_another_pass = false;
+	TRY(directory_list(&cx, AT_FDCWD, "/proc", &pids));
 	for (size_t i = 0; i < pids.count; i++)
-		TRY(note_subuids(cx, pids.items[i], sighting));
-	for (int round = 0; round < CHASE_ROUNDS; round++) {
-		pid_t newest = newest_pid();
-
-		if (newest == known)
+		TRY(catch_process(chase, listed_pid(pids.items[i])));
+	for (pid_t newest; (newest = newest_pid()) != done;) {
+		/* The pids have wrapped around, or come too fast. */
+		if (newest < done || clock_milliseconds() >= chase->deadline) {
+			chase->needs_another_pass = true;
 			break;
-		for (pid_t pid = newest; pid != known && pid > newest - CHASED_PIDS; pid--)
-			TRY(note_subuids(cx, format(cx, "%d", pid), sighting));
-		known = newest;
+		}
+		while (done < newest)
+			TRY(catch_process(chase, ++done));
 	}
 	return 0;
 }
 
-/* A project's own signal reaches all that runs in its user namespaces. Outside them, a setuid file
- * gives a process a subuid that only that very uid can signal. Returns 1 if all went well. */
-static int broadcast_to_ranges(struct context *cx, const uid_t *uids, size_t count, int number)
+/* A project's own signal reaches all that runs in its user namespaces. Outside them, setuid files
+ * can give a process another subuid at each fork, and only that very uid can signal it. */
+static int chase_ranges(struct context *cx, const uid_t *uids, size_t count, int number)
 {
-	struct sighting sighting = {0};
+	struct chase chase = {cx, .number = number, .deadline = clock_milliseconds() + CHASE_MS};
 
 	for (size_t i = 0; i < count; i++)
 		if (range_of_uid(uids[i]))
-			TRY(index_add(cx, &sighting.projects, format(cx, "%u", uids[i]), 0));
-	for (int round = 0; sighting.projects.count && round < CHASE_ROUNDS; round++) {
-		size_t done = sighting.count;
+			TRY(index_add(cx, &chase.projects, format(cx, "%u", uids[i]), 0));
+	if (chase.projects.count == 0)
+		return 0;
+	do
+		TRY(chase_once(&chase));
+	while (chase.needs_another_pass && clock_milliseconds() < chase.deadline);
+	return chase.needs_another_pass ? -EBUSY : 0;
+}
 
-		TRY(look_for_subuids(cx, &sighting));
-		if (sighting.count == done)
-			break;
-		if (broadcast_once(cx, sighting.subuids, sighting.count, number) <= 0)
-			return 0;
-	}
-	return 1;
+/* kill(-1) as the user reaches all its processes at one instant, which no fork outruns. Two
+ * commands' helpers can hit each other, so this returns 1 only if the helper saw it through. */
+static int broadcast_once(struct context *cx, const uid_t *uids, size_t count, int number)
+{
+	uid_t uid = uids[0];
+	int status = 0;
+
+	if (uid == 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+		return fail(cx, EINVAL, "cannot signal the processes of uid %u", uid);
+
+	pid_t pid = fork();
+
+	if (pid == 0)
+		_exit(!signal_as_each(uids, count, number) ||
+		      chase_ranges(cx, uids, count, number) < 0);
+	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, WUNTRACED)) < 0)
+		return fail_errno(cx, "cannot signal the processes of uid %u", uid);
+	if (WIFSTOPPED(status) &&
+	    (kill(pid, SIGKILL) < 0 || TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0))
+		return fail_errno(cx, "cannot end a helper process");
+	return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+/* For when the helper failed, or the machine has no room for it. */
+static int signal_one_by_one(struct context *cx, uid_t uid, int number)
+{
+	struct words processes = {0};
+
+	TRY(uid ? processes_list(cx, uid, false, &processes) : -EINVAL);
+	for (size_t i = 0; i < processes.count; i++)
+		if (kill(listed_pid(processes.items[i]), number) < 0 && errno != ESRCH)
+			return fail_errno(cx, "cannot signal process %s", processes.items[i]);
+	return 0;
 }
 
 int processes_signal_all(struct context *cx, const uid_t *uids, size_t count, int number)
 {
-	if (broadcast_once(cx, uids, count, number) <= 0 ||
-	    broadcast_to_ranges(cx, uids, count, number) <= 0)
+	if (broadcast_once(cx, uids, count, number) <= 0)
 		for (size_t i = 0; i < count; i++)
 			TRY(signal_one_by_one(cx, uids[i], number));
 	return 0;

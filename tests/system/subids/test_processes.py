@@ -1,18 +1,15 @@
 """A process under a subuid is the project's, in a user namespace or outside any."""
 
-import pytest
+import os
+import subprocess
+from pathlib import Path
 
 from tests.machine import wait_until
 from tests.system.subids.manners import make_setuid
 from tests.system.subids.ranges import AS_ROOT, AS_SUBUID, as_id, containers_on
 
 LISTEN = "import socket, time; s = socket.create_server(('127.0.0.1', 3000)); print(1, flush=True)"
-# It is never long under one pid, and keeps a file growing.
-HOPPER = """import os
-print(flush=True)
-while not os.fork():
-    os.write(2, b'.')
-os._exit(0)"""
+HOPS = 500
 FORKS = """import os, time
 for count in range(100):
     try:
@@ -63,13 +60,27 @@ def test_ps_disable_and_stop_find_them(box):
     assert states(box) == ["S"]
 
 
-@pytest.mark.parametrize("verb", ["disable app", "stop app"])
-def test_one_that_forks_and_exits_in_a_loop_does_not_get_away(box, verb):
-    outside = make_setuid(box, containers_on(box) + 7)
-    start(box, f'exec {outside} python3 -SIc "{HOPPER}" 2>/tmp/beats', "proj-app")
-    wait_until(lambda: len(box.read("/tmp/beats")) > 10)
-    box.do(verb)
-    assert box.ok("a=$(wc -c </tmp/beats); sleep 0.2; echo $((a - $(wc -c </tmp/beats)))") == "0\n"
+def test_one_that_takes_a_new_pid_and_subuid_in_a_loop_does_not_get_away(box, tmp_path):
+    first = containers_on(box)
+    source = Path(__file__).with_name("hopper.c")
+    subprocess.run(["cc", source, "-o", tmp_path / "hopper"], check=True)
+    program = (tmp_path / "hopper").read_bytes()
+    box.ok("mkdir -m 755 /opt/hop")
+    for number in range(HOPS):
+        (copy := box.path(f"/opt/hop/{number}")).write_bytes(program)
+        # Now and then it is the project's own user again.
+        os.chown(copy, first + number if number % 10 else 70000, 0)
+        copy.chmod(0o4755)
+
+    def beats():
+        return int(box.ok("a=$(wc -c </tmp/beats); sleep 0.1; echo $(($(wc -c </tmp/beats) - a))"))
+
+    box.ok(f"/opt/hop/0 /opt/hop {HOPS} >/tmp/beats 2>&1", "proj-app")
+    for verb in ("disable app", "stop app"):
+        box.do("enable app")
+        wait_until(beats)
+        box.do(verb)
+        assert beats() == 0, verb
 
 
 def test_max_processes_is_one_count_for_all_its_ids(box):
