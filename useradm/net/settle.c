@@ -37,7 +37,9 @@ int network_terms(struct context *cx, const struct project *project, const char 
 		if (kind_is_for_netd(project->grants[i].kind))
 			TRY(project_add_grant(cx, &part, project->grants[i]));
 	}
-	return project_encode(cx, &part, out);
+	TRY(project_encode(cx, &part, out));
+	NEED(*out = format(cx, "%s%u", *out, project_subids(project)));
+	return 0;
 }
 
 int network_settle(struct context *cx, const char *name)

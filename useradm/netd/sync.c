@@ -166,8 +166,8 @@ void netd_release_drained(struct netd *netd)
 void netd_sync(struct netd *netd, bool retries)
 {
 	SCOPED_CONTEXT cx = {0};
-	const char *stamp = files_stamp(
-		&cx, WORDS(STATE_FILE, KEY_FILE, RESOLVER_FILE, HOSTS_FILE, AUTHORITIES_FILE));
+	const char *stamp = files_stamp(&cx, WORDS(STATE_FILE, KEY_FILE, RESOLVER_FILE, HOSTS_FILE,
+						   AUTHORITIES_FILE, SUBID_DIR));
 
 	if (netd->rules.nft) {
 		rules_read_events(&netd->rules);

@@ -25,6 +25,7 @@
 #include "useradm/projects/repository.h"
 #include "useradm/setup/activate.h"
 #include "useradm/transaction/pending.h"
+#include "useradm/transaction/ranges.h"
 
 /* The projects that need an account or a home, and the hash of each one's password. */
 struct building {
@@ -215,10 +216,30 @@ static int finish(struct profile_plan *plan, struct project_list built)
 			 : stuck;
 }
 
+/* Before anything is built, as it lets go of the lock. */
+static int announce_ranges(struct profile_plan *plan)
+{
+	struct range_pool pool = {.state = &plan->change->state};
+	struct project_list gainers = {0};
+
+	for (size_t i = 0; i < plan->count; i++) {
+		struct step *step = &plan->steps[i];
+
+		if (step->action != ACTION_CHANGE || !gains_containers(step->before, &step->after))
+			continue;
+		TRY(range_issue(plan->cx, &pool, &step->after));
+		TRY(project_list_add(plan->cx, &gainers, &step->after));
+	}
+	return ranges_announce(plan->cx, gainers);
+}
+
 int plan_carry_out(struct profile_plan *plan)
 {
 	struct building building = {0};
 	struct pending pending = {0};
+
+	TRY(announce_ranges(plan));
+
 	int result = build(plan, &building);
 
 	if (result >= 0)

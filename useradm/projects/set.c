@@ -40,13 +40,8 @@ static int set_owners(struct context *cx, struct project *project, const char *t
 	return owners_add(cx, (struct words){&typed, 1}, &project->owners);
 }
 
-int verb_set(struct invocation *in)
+static int set_setting(struct invocation *in, const void *unused)
 {
-	if (starts_with(operand(in, 1), VARIABLE_PREFIX))
-		return set_variable(in);
-	if (same(operand(in, 1), remote.name))
-		return set_remote(in);
-
 	const char *name = operand(in, 1);
 	enum setting setting = setting_find(name);
 	const struct setting_rules *rules = setting < SETTING_COUNT ? settings[setting] : &owners;
@@ -54,6 +49,7 @@ int verb_set(struct invocation *in)
 		joined(in->cx, words_from(in->operands, 2), rules == &owners ? "," : " ");
 	SCOPED_CHANGE change = NO_CHANGE;
 
+	(void)unused;
 	NEED(value);
 	if (!same(name, rules->name))
 		return setting_refuse(in->cx, name);
@@ -89,4 +85,13 @@ int verb_set(struct invocation *in)
 	return change_report(&change, changed,
 			     format(in->cx, "%s: %s is %s%s", change.project->name, name, value,
 				    ending ? ending : "."));
+}
+
+int verb_set(struct invocation *in)
+{
+	if (starts_with(operand(in, 1), VARIABLE_PREFIX))
+		return set_variable(in);
+	if (same(operand(in, 1), remote.name))
+		return set_remote(in);
+	return change_retrying(set_setting, in, NULL);
 }

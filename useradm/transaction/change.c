@@ -13,6 +13,7 @@
 #include "useradm/lock/state_lock.h"
 #include "useradm/net/net.h"
 #include "useradm/transaction/pending.h"
+#include "useradm/transaction/ranges.h"
 #include "useradm/transaction/reserve.h"
 #include "useradm/util/localhosts.h"
 
@@ -156,12 +157,15 @@ static int find_pending(const struct change *change, struct pending *out)
 
 int change_commit(struct change *change)
 {
+	const struct project *project = change->project;
 	struct pending pending = {0};
 	const char *after = NULL;
 
 	TRY(note_released(change->cx, change->shared_before, change->project));
 	TRY(range_issue(change->cx, &(struct range_pool){.state = &change->state},
 			change->project));
+	if (change->before && gains_containers(&change->found, change->project))
+		TRY(ranges_announce(change->cx, (struct project_list){&project, 1}));
 	TRY(project_encode(change->cx, change->project, &after));
 	if (change->before && same(after, change->before))
 		return 0;

@@ -5,18 +5,34 @@
 #include "useradm/accounts/range_claim.h"
 #include "useradm/accounts/range_lines.h"
 #include "useradm/accounts/wsl.h"
+#include "useradm/lock/state_lock.h"
 #include "useradm/net/net.h"
 
-static int await_rules(struct context *cx, struct project_list projects)
+static int sync_rules(struct context *cx, void *unused)
 {
+	(void)unused;
+	if (network_settle(cx, NULL) == 0)
+		return 0;
+	return fail(cx, ENETDOWN,
+		    "containers stays off, as the network rules must know its ids first: %s",
+		    cx->error);
+}
+
+int ranges_announce(struct context *cx, struct project_list projects)
+{
+	/* For a change that was overtaken, and has begun again. */
+	static bool is_announced[HIGHEST_SUBIDS / SUBID_COUNT + 1];
+	bool is_needed = false;
+
 	for (size_t i = 0; i < projects.count; i++) {
+		bool *known = &is_announced[project_subids(projects.items[i]) / SUBID_COUNT];
 		const char *terms = NULL;
 
 		TRY(network_terms(cx, projects.items[i], &terms));
-		if (*terms)
-			return network_settle(cx, projects.items[i]->name);
+		if (*terms && !*known)
+			is_needed = *known = true;
 	}
-	return 0;
+	return is_needed ? state_lock_pause(cx, sync_rules, NULL) : 0;
 }
 
 int ranges_sync(struct context *cx, struct project_list projects)
@@ -42,9 +58,6 @@ int ranges_sync(struct context *cx, struct project_list projects)
 
 	if (differs <= 0)
 		return differs;
-	/* A running session can use a line at once, so the rules must know the range first. */
-	if (gainer)
-		TRY(await_rules(cx, holders));
 	TRY(accounts_open(cx, &accounts));
 	TRY(range_lines_write(cx, holders));
 	if (gainer)

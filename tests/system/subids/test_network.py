@@ -10,9 +10,10 @@ from tests.machine import wait_until
 from tests.system import abuses
 from tests.system.auditing import Audit
 from tests.system.conftest import STATE, Box
+from tests.system.containers.packages import pretend_installed
 from tests.system.network.test_vpn import INSIDE, SERVER, sources
 from tests.system.subids.manners import add_manners
-from tests.system.subids.ranges import COUNT, as_id, containers_on
+from tests.system.subids.ranges import COUNT, as_id, containers_on, lines_of
 from tests.system.world import DATABASE, GOOD, OURS, ROUTER
 from tests.system.world.mirrored import mirror
 
@@ -169,6 +170,34 @@ def test_every_rule_on_a_uid_has_a_twin_while_there_is_a_range(box, world):
             assert f"goto {name}_range" in twinned[name]
     world.reaches(subuid, "https good.test 443")
     world.is_refused(subuid, "https evil.test 443", *LAN, control=None)
+    # As at boot, for an admin who has saved the rules.
+    box.ok("for table in useradm{,_hold}; do nft list table inet $table; done >/root/saved")
+    box.ok("unshare --net nft -f /root/saved")
+
+
+def test_its_lines_wait_for_the_rules_and_no_other_command_does(box, world):
+    pretend_installed(box)
+    box.do("add-project web")
+    box.do("add-project third")
+    profile = box.do("export").json()
+    next(each for each in profile["projects"] if each["name"] == "web")["containers"] = "on"
+    box.write("/root/profile.json", json.dumps(profile))
+    netd = world.layer()["keeper"]
+    for name, line in (("web", "apply /root/profile.json"), ("app", "set app containers on")):
+        claims = box.run("ls /var/lib/useradm/subid").out
+        box.ok(f"kill -STOP {netd}")
+        waiting = box.start(f"useradm {line}")
+        wait_until(lambda claims=claims: box.run("ls /var/lib/useradm/subid").out != claims)
+        box.ok(f"timeout 10 useradm set third env.BESIDE {name}")
+        assert not lines_of(box, f"proj-{name}")
+        box.ok(f"kill -CONT {netd}")
+        assert waiting.wait() == 0
+        (first,) = lines_of(box, f"proj-{name}")
+        world.is_refused(first + 1, *LAN, control=None)
+
+    # The claim is enough for netd, with no change to the state.
+    box.ok(f"ln -s ../uid/70000 /var/lib/useradm/subid/{first - COUNT}; useradm net up")
+    world.is_refused(first - 1, *LAN, control=None)
 
 
 def test_the_audit_probes_as_a_subuid_too(box, world):
