@@ -96,7 +96,8 @@ static int repeat_element(struct builder *builder, const char *line)
 	struct project_range *range =
 		bsearch(&wanted, builder->ranges, builder->range_count, sizeof(wanted), by_uid);
 
-	if (!range || (*rest && *rest != ' '))
+	/* In that set alone, a bare number is no uid. */
+	if (!range || (*rest && *rest != ' ') || strstr(line, " upstream_ports\t"))
 		return 0;
 	while (range > builder->ranges && range[-1].uid == wanted.uid)
 		range--;
