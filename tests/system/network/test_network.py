@@ -271,7 +271,7 @@ def test_disable_resets_idle_connections_where_the_kernel_destroys_no_sockets(bo
         ("localhost", "name the port"),
         ("0.0.0.0:80", "localhost:PORT"),
         ("127.64.0.1:295", "the proxy's own"),
-        ("@npn", "there are anthropic, crates, debian, github, go, npm, openai, pypi"),
+        ("@npn", "there are anthropic, crates, debian, docker, "),
     ],
 )
 def test_bad_destinations_are_refused(box, value, cause):
