@@ -99,6 +99,7 @@ def populate(box):
         add-project copied --owner alice --from /home/alice/work --include src
         add-project served --owner alice --set localhost=private
         allow served port 8080:3000
+        set copied network learn
         add-project paused --network none
         set paused containers on
         disable paused
