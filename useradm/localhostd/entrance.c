@@ -11,7 +11,11 @@
 #define STREAM_SOCKET (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define DOORWAY_EVENTS (EPOLLIN | EPOLLET)
 
-enum { CALLERS_IN_TURN = 64 };
+enum {
+	CALLERS_IN_TURN = 64,
+	/* By this, rules.nft knows our listeners' answers. */
+	PUBLISHED_TTL = 211,
+};
 
 union address {
 	struct sockaddr any;
@@ -89,13 +93,22 @@ static void on_callers(struct watch *watch, uint32_t events)
 	loop_change(watch, DOORWAY_EVENTS);
 }
 
+static bool set_ttl(int fd, int family)
+{
+	const int ttl = PUBLISHED_TTL;
+
+	if (family == AF_INET6)
+		return setsockopt(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, &ttl, sizeof(ttl)) == 0;
+	return setsockopt(fd, IPPROTO_IP, IP_TTL, &ttl, sizeof(ttl)) == 0;
+}
+
 static bool doorway_bind(struct doorway *doorway, unsigned port)
 {
 	union address address = loopback(doorway->family, port);
 	int fd = socket(doorway->family, STREAM_SOCKET, 0);
 
 	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-	    bind(fd, &address.any, sizeof(address)) == 0) {
+	    set_ttl(fd, doorway->family) && bind(fd, &address.any, sizeof(address)) == 0) {
 		doorway->watch.fd = fd;
 		return true;
 	}

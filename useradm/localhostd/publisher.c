@@ -6,13 +6,11 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <stdlib.h>
-#include <sys/fsuid.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/host/publication.h"
-#include "lib/os/member.h"
 #include "useradm/localhostd/entrance.h"
 #include "useradm/localhostd/worker.h"
 
@@ -211,10 +209,6 @@ static void tick(void)
 static int start(struct context *cx, const struct namespace *namespace)
 {
 	project_uid = namespace->uid;
-	/* By this group, rules.nft knows our listeners. The call returns the one from before. */
-	(void)setfsgid(NOBODY);
-	if (setfsgid(NOBODY) != NOBODY)
-		return fail(cx, EPERM, "cannot take the gid %d", NOBODY);
 	TRY(machine_diag = listeners_open(cx));
 	inside_diag = inside_socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 	return inside_diag < 0 ? fail_errno(cx, "cannot list the project's listeners") : 0;
