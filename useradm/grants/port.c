@@ -89,6 +89,25 @@ int ports_check_clashes(struct context *cx, const struct state *state,
 	return 0;
 }
 
+bool port_grant_is_void(const struct project *project, const struct grant *grant)
+{
+	return grant->kind == KIND_PORT && !project_is_private(project);
+}
+
+int ports_drop_void(struct context *cx, struct project *project, struct words *out)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < project->grant_count; i++) {
+		if (port_grant_is_void(project, &project->grants[i]))
+			TRY(words_add(cx, out, project->grants[i].value));
+		else
+			project->grants[kept++] = project->grants[i];
+	}
+	project->grant_count = kept;
+	return 0;
+}
+
 int ports_check_pair(struct context *cx, struct words values)
 {
 	if (values.count != 2 || !is_spelled(values.items[0], DIGITS, DIGITS) ||

@@ -2,6 +2,7 @@
  * and a preset's hosts do not move, and a file that has since gone does not stop a run. */
 #include "lib/base/text.h"
 #include "useradm/grants/grants.h"
+#include "useradm/grants/port.h"
 #include "useradm/profile/plan.h"
 #include "useradm/rating/ratings.h"
 
@@ -71,6 +72,7 @@ static void find_old(const struct profile_plan *plan, const struct project *proj
 					pending->terms.value, &normalized.value) == 0)
 		pending->old = find_rival(project, &normalized, false);
 	pending->is_current = pending->old && same(pending->old->value, normalized.value) &&
+			      !port_grant_is_void(project, pending->old) &&
 			      has_same_options(&normalized, pending->old) &&
 			      !accepts_more(&cx, plan, project, pending->old, normalized.holes);
 }
@@ -143,7 +145,7 @@ static int stays(struct profile_plan *plan, struct step *step, const struct gran
 	}
 	if (is_replaced || is_implied(step, old))
 		return !is_replaced;
-	if (plan->prunes || !was_there) {
+	if (plan->prunes || !was_there || port_grant_is_void(&step->after, old)) {
 		step->loses_commands =
 			step->loses_commands || (was_there && kind_is_command(old->kind));
 		return 0;

@@ -4,6 +4,7 @@
 #include "useradm/accounts/disk.h"
 #include "useradm/accounts/identity.h"
 #include "useradm/cli/output.h"
+#include "useradm/grants/port.h"
 #include "useradm/projects/set_remote.h"
 #include "useradm/projects/set_variable.h"
 #include "useradm/settings/settings.h"
@@ -48,6 +49,7 @@ static int set_setting(struct invocation *in, const void *unused)
 	const char *value =
 		joined(in->cx, words_from(in->operands, 2), rules == &owners ? "," : " ");
 	SCOPED_CHANGE change = NO_CHANGE;
+	struct words dropped = {0};
 
 	(void)unused;
 	NEED(value);
@@ -60,10 +62,14 @@ static int set_setting(struct invocation *in, const void *unused)
 		TRY(setting_put(in->cx, change.project, setting, value));
 	if (rules == &owners && change.project->owners.count)
 		NEED(value = joined(in->cx, change.project->owners, ","));
+	TRY(ports_drop_void(in->cx, change.project, &dropped));
 
 	int changed = change_commit(&change);
 
 	TRY(changed);
+	for (size_t i = 0; i < dropped.count; i++)
+		warn("the grant port %s is revoked, as it needs a private localhost",
+		     dropped.items[i]);
 	/* An earlier command may have saved the same value, and been killed. */
 	if (setting == SETTING_CONTAINERS && !changed)
 		TRY(changed = range_sync(in->cx, change.project));
