@@ -5,6 +5,7 @@
 #include "lib/base/locations.h"
 #include "lib/host/links.h"
 #include "lib/host/listeners.h"
+#include "lib/host/localhost.h"
 #include "lib/os/file.h"
 #include "lib/os/member.h"
 
@@ -45,6 +46,28 @@ int port_is_another_projects(struct context *cx, uid_t uid, struct destination w
 				 : listener_answers(listener, wanted.address))
 			return 1;
 	}
+	return 0;
+}
+
+int port_publisher(struct context *cx, unsigned port, uid_t *out)
+{
+	struct listeners all = {0};
+	SCOPED_FD diag = listeners_open(cx);
+
+	*out = 0;
+	TRY(diag);
+
+	int result = listeners_read(cx, diag, IPPROTO_TCP, &all);
+	const struct listener *holder = listeners_at_localhost(listeners_on(all, port), AF_UNSPEC);
+
+	if (result < 0 || !holder)
+		return result == -ENOENT ? 0 : result;
+
+	const char *pin = format(cx, LOCALHOST_PIN, holder->uid);
+
+	NEED(pin);
+	if (access(pin, F_OK) == 0)
+		*out = holder->uid;
 	return 0;
 }
 

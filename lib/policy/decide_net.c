@@ -31,6 +31,14 @@ static bool is_on_internet(struct destination wanted, const struct surroundings 
 	       !ranges_have(surroundings->private, wanted.address);
 }
 
+bool destination_is_open(const struct project *project, struct destination wanted)
+{
+	bool stays_inside = project_is_private(project) && wanted.port != PORT_DNS &&
+			    (wanted.place == PLACE_LOCALHOST || is_loopback(wanted.address));
+
+	return project->network == NETWORK_OPEN && !stays_inside;
+}
+
 /* Why `allow` would refuse a grant for it, or NULL. */
 static const char *why_not_grantable(struct destination wanted)
 {
@@ -87,6 +95,7 @@ static int draft_destination(struct context *cx, const struct project *project,
 			     struct draft *draft)
 {
 	struct destinations granted = {0};
+	bool is_open = destination_is_open(project, wanted);
 	bool is_granted = false;
 
 	if (project->network == NETWORK_ALLOWLIST && wanted.port == PORT_DNS)
@@ -98,9 +107,9 @@ static int draft_destination(struct context *cx, const struct project *project,
 		TRY(destinations_granted(cx, project, surroundings->now, &granted));
 	for (size_t i = 0; i < granted.count; i++)
 		is_granted = is_granted || destination_covers(granted.items[i], wanted);
-	if (is_granted && project->network != NETWORK_OPEN)
+	if (is_granted && !is_open)
 		draft_grant(draft, REASON_GRANTED);
-	else if (project->network == NETWORK_OPEN ||
+	else if (is_open ||
 		 (is_internet_mode(project->network) && is_on_internet(wanted, surroundings)))
 		draft_grant(draft, REASON_NETWORK);
 	else

@@ -16,6 +16,8 @@ struct surroundings {
 };
 
 bool destination_covers(struct destination grant, struct destination wanted);
+/* Whether the mode `open` covers it, which it does not on a private localhost. */
+bool destination_is_open(const struct project *project, struct destination wanted);
 /* It says what the rules and the proxy do; it is not they. */
 CHECKED int decide_destination(struct context *cx, const struct project *project,
 			       struct destination wanted, const struct surroundings *surroundings,

@@ -111,12 +111,59 @@ static int is_others_port(const struct checker *checker, struct destination want
 	return port_is_another_projects(checker->cx, uid, wanted);
 }
 
+/* Returns 1 if the port leads into a private localhost, and has then decided. A grant would only
+ * take the number away from there. */
+static int decide_if_published(const struct checker *checker, struct destination wanted,
+			       struct verdict *out)
+{
+	struct context *cx = checker->cx;
+	const struct project *project = checker->project;
+	struct port_claims claims;
+	uid_t publisher = 0;
+
+	TRY(port_publisher(cx, wanted.port, &publisher));
+	if (publisher && publisher != project->uid) {
+		TRY(refuse_others_port(cx, project, wanted, out));
+		return 1;
+	}
+	TRY(port_claims_load(cx, &claims));
+	for (size_t i = 0; i < claims.count; i++) {
+		const struct port_claim *claim = &claims.items[i];
+
+		if (claim->port != wanted.port || claim->uid != project->uid || !claim->leads_to)
+			continue;
+		if (claim->leads_to != wanted.port) {
+			TRY(refuse(
+				checker, out,
+				format(cx,
+				       "the machine's port %u leads to %s's own server, which it "
+				       "reaches at localhost:%u",
+				       wanted.port, project->name, claim->leads_to)));
+			return 1;
+		}
+		publisher = project->uid;
+	}
+	if (!publisher)
+		return 0;
+	*out = (struct verdict){0};
+	verdict_allow(out, REASON_NETWORK);
+	return 1;
+}
+
 /* As the rules do, which keep `internet` projects from the upstream proxy's port everywhere. */
 static int decide(const struct checker *checker, struct destination wanted, struct verdict *out)
 {
 	struct context *cx = checker->cx;
 
 	TRY(decide_destination(cx, checker->project, wanted, &checker->surroundings, out));
+
+	if (wanted.place == PLACE_LOCALHOST && out->reason != REASON_GRANTED &&
+	    project_is_running(checker->project, clock_now())) {
+		int is_published = decide_if_published(checker, wanted, out);
+
+		if (is_published)
+			return is_published < 0 ? is_published : 0;
+	}
 
 	int is_theirs = out->remedy.values.count ? is_others_port(checker, wanted) : 0;
 

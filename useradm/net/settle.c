@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/host/localhost.h"
 #include "lib/os/file.h"
+#include "lib/policy/decide_net.h"
 #include "lib/store/project_line.h"
 #include "lib/syntax/destination.h"
 #include "useradm/cli/output.h"
@@ -82,10 +83,10 @@ const char *network_caveat(const struct project *project, const struct grant *gr
 		return " (of no use while its network is 'none')";
 	if (grant->kind == KIND_API)
 		return " (sessions that begin from now on get its variables)";
-	if (project->network == NETWORK_OPEN)
-		return " (its network is 'open', so it reached that already)";
 	if (!grant->hosts.count && destination_parse(&cx, grant->value, &granted) < 0)
 		return "";
+	if (destination_is_open(project, granted))
+		return " (its network is 'open', so it reached that already)";
 	if (project->network == NETWORK_ALLOWLIST && granted.port == PORT_DNS)
 		return " (of no use while its network is 'allowlist', where no query leaves)";
 	if (is_internet_mode(project->network) &&

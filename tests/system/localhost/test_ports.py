@@ -89,6 +89,17 @@ def test_other_projects_do_not_get_in(box, network):
         for host in ("127.0.0.1", "::1"):
             assert (caller.call(4000, host), caller.call(3000, host)) == ("bob", "refused")
     assert Server(box, "private").call(3000) == "refused"
+    assert "another project's" in box.useradm("check shared net localhost:3000").text
+    box.do("check shared net localhost:4000")
+    assert "allow private net localhost:4000" in box.useradm("check private net localhost:4000").out
+    assert "already" not in box.do("allow private net localhost:4000").out
+
+    # As under a flood, the answer to a SYN now belongs to no socket.
+    box.ok("echo 2 >/proc/sys/net/ipv4/tcp_syncookies")
+    shared = Server(box, "shared")
+    for host in ("127.0.0.1", "::1"):
+        assert (shared.call(4000, host), shared.call(3000, host)) == ("bob", "refused")
+    box.ok("echo 1 >/proc/sys/net/ipv4/tcp_syncookies")
 
     pretend_installed(box)
     box.do("set shared containers on")
@@ -96,6 +107,11 @@ def test_other_projects_do_not_get_in(box, network):
     as_subuid = f"setpriv --reuid {subuid} --regid {subuid} --clear-groups bash -c"
     calls = [box.run(f"{as_subuid} ': </dev/tcp/127.0.0.1/{port}'") for port in (3000, 4000)]
     assert [result.status for result in calls] == [1, 0]
+
+    # The open session keeps its localhost, and that stays closed.
+    box.do("set app localhost shared")
+    box.do("net up")
+    assert (bob.call(3000), shared.call(3000)) == ("app", "refused")
 
 
 def test_the_lan_does_not_get_in(box, world):
@@ -195,9 +211,15 @@ def test_port_grants(box):
     app.close(80)
     assert reasons(box) == {8083: "no-listener"}
 
-    box.is_private = False
-    box.do("add-project shared")
-    box.rejects("allow shared port 8090:80", "set shared localhost private")
+    # The grants go with the private localhost, or no fresh machine would take the profile.
+    assert "port 8083:81" in box.do("set app localhost shared").err
+    box.rejects("allow app port 8090:80", "set app localhost private")
+    wanted = {"name": "web", "localhost": "shared", "allow": {"port": ["8080:8080"]}}
+    profile["projects"] = [wanted]
+    box.rejects("apply -", "set web localhost private", stdin=json.dumps(profile))
+    del wanted["allow"]
+    box.do("apply -", stdin=json.dumps(profile))
+    assert '"port"' not in box.do("export").out
 
 
 def test_no_hint_offers_another_projects_port(box):
@@ -237,6 +259,10 @@ def test_no_hint_offers_another_projects_port(box):
     bob.close(3002)
     shared.listen(3002)
     assert "net localhost:3002" not in offers()
+
+    box.do("check app net localhost:3000")
+    text = box.useradm("check app net localhost:3003").text
+    assert "reaches at localhost:3000" in text and "useradm allow" not in text
 
     app.close(3000)
     answers(box, 3003, None)
