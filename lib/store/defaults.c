@@ -21,6 +21,19 @@ static int decode_assignments(struct context *cx, json_t *array, const char *wha
 	return 0;
 }
 
+/* It has the keys that encode_grant() writes. A project's grant may have more, and may omit some.
+ */
+static int decode_grant(struct context *cx, json_t *object, struct project *holder)
+{
+	json_t *any = NULL;
+
+	TRY(document_unpack(cx, object, "a grant", "{so so so so so so so so s?o s?o}", "kind",
+			    &any, "value", &any, "auth", &any, "as", &any, "expires_at", &any,
+			    "stdin", &any, "secrets", &any, "unsafe", &any, "program", &any,
+			    "header", &any));
+	return grant_decode(cx, object, holder);
+}
+
 static int decode(struct context *cx, const char *owner, json_t *object, struct defaults *out)
 {
 	json_int_t uid = 0;
@@ -36,7 +49,7 @@ static int decode(struct context *cx, const char *owner, json_t *object, struct 
 	TRY(decode_assignments(cx, settings, "settings", &out->holder.settings));
 	TRY(decode_assignments(cx, secrets, "secrets", &out->holder.secrets));
 	for (size_t i = 0; i < json_array_size(grants); i++)
-		TRY(grant_decode(cx, json_array_get(grants, i), &out->holder));
+		TRY(decode_grant(cx, json_array_get(grants, i), &out->holder));
 	return 0;
 }
 

@@ -101,6 +101,16 @@ def test_a_new_copy_begins_with_them_and_no_other_project_does(fresh):
     assert do(box, "show @defaults --json").json()["grants"] == shown["grants"]
 
 
+def test_a_grant_edited_by_hand_has_exactly_the_keys_of_a_default(box):
+    do(box, "allow @defaults apt jq")
+    saved = box.read(STATE)
+    for edit in (lambda grant: grant.pop("auth"), lambda grant: grant.update(rated=True)):
+        box.write(STATE, saved, 0o600)
+        assert "jq" in do(box, "show @defaults").out
+        box.edit_state(lambda state, edit=edit: edit(state["defaults"]["alice"]["grants"][0]))
+        assert "is damaged" in attempt(box, "show @defaults").err
+
+
 def test_each_is_rated_again_and_none_is_lost(box):
     box.script("/usr/local/sbin/deploy", "true")
     box.ok("mkdir -p ~/gone ~/src/web", "alice")
