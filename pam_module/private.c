@@ -23,13 +23,13 @@ bool is_mounted(const char *path)
 }
 
 /* A project that was entered under 0.1.0 since the last boot keeps its files. Anyone can make names
- * in /dev/shm, but not root's. */
+ * in /dev/shm, but not a directory that is root's alone. */
 static int mount_memory(const char *earlier, const char *path)
 {
 	struct stat status;
 
 	if (lstat(SHM_DIR, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == 0 &&
-	    access(earlier, F_OK) == 0)
+	    !(status.st_mode & 077) && access(earlier, F_OK) == 0)
 		return mount(earlier, path, NULL, MS_BIND, NULL);
 	return mount("useradm", path, "tmpfs", MS_NOSUID | MS_NODEV, MEMORY_OPTIONS);
 }
