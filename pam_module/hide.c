@@ -178,6 +178,9 @@ int hide_others(struct context *cx, const struct project *project)
 	TRY(find_homes(&homes, project));
 	for (size_t i = 0; i < homes.outlying.count; i++)
 		TRY(cover(cx, homes.outlying.items[i]));
+	/* Spares the inner view a copy of three mounts for each project that has been entered. If
+	 * this fails, the cover hides them. */
+	(void)umount2("/run", MNT_DETACH);
 	for (size_t i = 0; i < shared.count; i++)
 		TRY(cover(cx, shared.items[i]));
 	/* These are for the modules that follow. The project's own go on top. */
