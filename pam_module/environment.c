@@ -101,10 +101,7 @@ int session_environment_apply(struct context *cx, pam_handle_t *pam, const char 
 		if (project->grants[i].kind == KIND_API &&
 		    !has_expired(project->grants[i].expires_at, clock_now()))
 			add_api(&lines, &project->grants[i]);
-	/* The caller's terminal has no name in the project's /dev/pts. A background job must not be
-	 * given a relay, which reads the keyboard; after su has left the session, none could tell.
-	 */
-	if (!same(service, "useradm") && tcgetpgrp(STDIN_FILENO) == getpgrp())
+	if (terminal_route(service) == TERMINAL_RELAYED)
 		text_format(&lines, "\nLD_PRELOAD=" TERMINAL_LIBRARY ":%s", preload ? preload : "");
 	NEED(text_end(&lines));
 	if (!memccpy(session->variables, lines.bytes, '\0', sizeof(session->variables)))

@@ -62,3 +62,21 @@ int instances_ensure(struct context *cx, uid_t uid)
 	TRY(mount_attach(cx, devpts, devpts_path));
 	return mount_attach(cx, ipc, ipc_path);
 }
+
+enum terminal_route terminal_route(const char *service)
+{
+	/* Their terminals are yet to be made. */
+	if (is_listed("useradm sshd", service))
+		return same(service, "sshd") ? TERMINAL_RELAYED : TERMINAL_UNAFFECTED;
+
+	const char *name = ttyname(STDIN_FILENO);
+
+	if (!name || !starts_with(name, "/dev/pts/"))
+		return TERMINAL_UNAFFECTED;
+	/* util-linux's login opens its terminal again, by name. A relay reads the keyboard, which
+	 * belongs to the shell beside a background job, and to a pager in a pipeline. */
+	if (same(service, "login") || tcgetpgrp(STDIN_FILENO) != getpgrp() ||
+	    !isatty(STDOUT_FILENO))
+		return TERMINAL_KEPT;
+	return TERMINAL_RELAYED;
+}

@@ -83,6 +83,10 @@ bool is_mounted(const char *path);
 /* instances.c */
 /* The caller holds the lock on RUN_DIR/UID. */
 CHECKED int instances_ensure(struct context *cx, uid_t uid);
+/* A terminal of the machine has no name in the project's devpts. So either shims/terminal/ relays
+ * it to a new one, or the session keeps it, and the machine's devpts with it. */
+enum terminal_route { TERMINAL_UNAFFECTED, TERMINAL_RELAYED, TERMINAL_KEPT };
+enum terminal_route terminal_route(const char *service);
 
 /* tools.c */
 /* Gives the lines of the plans of all live `tool` grants, as three words each. */

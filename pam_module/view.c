@@ -115,9 +115,7 @@ static int pick_up_resolver_file(struct plan *plan)
 /* Syslog, the login records and the resolver's address. None of them acts for its caller. */
 static int pick_up_services(struct plan *plan)
 {
-	/* For sshd, see pick_up_terminals(). */
-	const char *const wanted[] = {"/dev/log", same(plan->service, "sshd") ? NULL : "/run/utmp",
-				      NULL};
+	static const char *const wanted[] = {"/dev/log", "/run/utmp", NULL};
 
 	for (size_t i = 0; wanted[i]; i++) {
 		char path[PATH_MAX];
@@ -133,27 +131,26 @@ static int pick_up_services(struct plan *plan)
 	return pick_up_resolver_file(plan);
 }
 
-/* The outer view has the project's devpts too, since sshd, su and `enter` make the session's
- * terminal there. Login records go by a terminal's name, and one of the project's would replace
- * that of whoever has the same number on the machine. So whatever writes them finds /dev/null. */
+/* su and `enter` make the session's terminal in the outer view, so that has the project's devpts
+ * too. Login records go by a terminal's name, and one of the project's would replace that of
+ * whoever has the same number on the machine. So sshd, which writes them, keeps the machine's
+ * devpts, and whatever writes them in the session finds /dev/null. */
 static int pick_up_terminals(struct plan *services, struct plan *own)
 {
 	const char *devpts = format(own->cx, OWN_DEVPTS, own->policy->project.uid);
 	const char *ptmx = format(own->cx, OWN_DEVPTS "/ptmx", own->policy->project.uid);
 	struct words records = WORDS("/run/utmp", "/var/log/wtmp");
-	const char *terminal = ttyname(STDIN_FILENO);
+	struct plan *plan = same(own->service, "sshd") ? own : services;
 
 	NEED(devpts && ptmx);
-	/* util-linux's login opens its terminal again, by name. */
-	if (same(own->service, "login") && terminal && starts_with(terminal, "/dev/pts/"))
+	if (terminal_route(own->service) == TERMINAL_KEPT)
 		return 0;
 	for (size_t i = 0; i < records.count; i++)
 		if (access(records.items[i], F_OK) == 0)
-			TRY(pick_up(same(own->service, "sshd") ? services : own, AT_FDCWD,
-				    "/dev/null", records.items[i]));
+			TRY(pick_up(own, AT_FDCWD, "/dev/null", records.items[i]));
 	/* In some containers /dev/ptmx is a mount of the machine's, which ignores /dev/pts. */
-	TRY(pick_up(services, AT_FDCWD, ptmx, "/dev/ptmx"));
-	return pick_up(services, AT_FDCWD, devpts, "/dev/pts");
+	TRY(pick_up(plan, AT_FDCWD, ptmx, "/dev/ptmx"));
+	return pick_up(plan, AT_FDCWD, devpts, "/dev/pts");
 }
 
 static int blame_grant(const struct plan *plan, const char *grant)

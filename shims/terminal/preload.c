@@ -1,10 +1,12 @@
-/* terminal.so: gives a session of su, runuser or sudo -u a terminal of the project's.
+/* terminal.so: gives a session of ssh, su, runuser or sudo -u a terminal of the project's.
  *
  * Those bring a terminal of the machine, which has no name in the project's /dev/pts. The gate puts
  * this library first in LD_PRELOAD. In the first program that runs as the project, it takes itself
  * out, and starts that program again: through useradm/session/inside/, if it needs a terminal.
  */
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "lib/host/instances.h"
 #include "lib/os/file.h"
@@ -12,27 +14,37 @@
 
 #define LEAD "LD_PRELOAD=" TERMINAL_LIBRARY ":"
 
-/* In a pipeline, a pager may be reading the keyboard too. A terminal that was made for this
- * session, as sudo makes one, has no such reader. */
+/* A static shell passes us on to its commands, which may be in a pipeline with a pager. */
 static bool needs_terminal(void)
 {
-	struct stat status;
+	return !ttyname(STDIN_FILENO) && errno == ENODEV && isatty(STDOUT_FILENO);
+}
 
-	return !ttyname(STDIN_FILENO) && errno == ENODEV && fstat(STDIN_FILENO, &status) == 0 &&
-	       (isatty(STDOUT_FILENO) || status.st_uid == getuid());
+/* By the path that it was started by, if that is no script's, so that the process keeps its name.
+ */
+static const char *find_program(struct context *cx)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const char *started = (const char *)getauxval(AT_EXECFN);
+	char program[PATH_MAX];
+	char resolved[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", program))
+		return NULL;
+	if (started && realpath(started, resolved) && same(resolved, program))
+		return started;
+	return format(cx, "%s", program);
 }
 
 static int start_again(struct context *cx, struct words given_argv, struct words given)
 {
-	/* By its path, so that the process keeps its name. */
-	char *program = realpath("/proc/self/exe", NULL);
+	const char *program = find_program(cx);
 	bool is_relayed = needs_terminal();
 	struct words environment = {0};
 	struct words argv = {0};
 
 	if (!program)
 		return fail_errno(cx, "cannot find this program");
-	TRY(context_keep(cx, program, free));
 	for (size_t i = 0; i < given.count; i++) {
 		const char *variable = given.items[i];
 

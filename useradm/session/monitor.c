@@ -37,8 +37,10 @@ static bool send_status(int status_pipe, pid_t value)
  * background does not expect that, so the job is then our own. */
 static _Noreturn void end(const struct launch *launch, int terminal, int status)
 {
-	if (!launch->project && signal(SIGTTOU, SIG_IGN) != SIG_ERR)
+	if (!launch->project && signal(SIGTTOU, SIG_IGN) != SIG_ERR) {
 		(void)tcsetpgrp(terminal, getpid());
+		signal_repeat(status);
+	}
 	_exit(shell_status(status));
 }
 

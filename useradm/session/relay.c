@@ -217,6 +217,12 @@ static int copy_until_end(struct relay *relay)
 			read_keyboard(relay);
 	}
 	drain_output(relay);
+	/* We stand in for the command, and a shell leaves its loop only if Ctrl-C has killed that.
+	 */
+	if (!relay->launch->project) {
+		terminals_close(terminals);
+		signal_repeat(status);
+	}
 	return shell_status(status);
 }
 

@@ -56,7 +56,7 @@ CHECKED int variables_load_machine(struct context *cx, const char *user,
 CHECKED int variables_set(struct context *cx, const struct launch *launch);
 
 /* become.c; runs in the child. */
-_Noreturn void become_and_run(const struct launch *launch);
+__attribute__((noreturn)) void become_and_run(const struct launch *launch);
 
 /* signals.c */
 /* Blocks the signals that a supervisor handles, and returns a descriptor that delivers them. */
@@ -65,6 +65,8 @@ CHECKED int signals_take(struct context *cx, struct launch *launch);
 int signals_next(int signals);
 /* Signals a command's process group, or the command alone if it has not yet made one. */
 void signal_command(pid_t command, int number);
+/* If a signal ended the child whose wait status this is, it ends this process too. */
+void signal_repeat(int status);
 
 /* waitpid() for one child, which also reaps the orphans that the errand has adopted. */
 pid_t wait_for_child(const struct launch *launch, pid_t child, int *status, int flags);

@@ -1,4 +1,5 @@
 /* Supervising a command: what both ways of running one share. */
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -33,6 +34,20 @@ void signal_command(pid_t command, int number)
 	/* If both fail it has ended, which SIGCHLD is about to say. */
 	if (command > 0 && killpg(command, number) < 0)
 		(void)kill(command, number);
+}
+
+void signal_repeat(int status)
+{
+	sigset_t only;
+
+	/* Our core dump would replace the child's. */
+	if (!WIFSIGNALED(status) || prctl(PR_SET_DUMPABLE, 0) < 0)
+		return;
+	sigemptyset(&only);
+	sigaddset(&only, WTERMSIG(status));
+	(void)signal(WTERMSIG(status), SIG_DFL);
+	(void)raise(WTERMSIG(status));
+	(void)sigprocmask(SIG_UNBLOCK, &only, NULL);
 }
 
 pid_t wait_for_child(const struct launch *launch, pid_t child, int *status, int flags)

@@ -50,6 +50,7 @@ def test_a_project_uses_up_only_its_own(box):
         box.terminal("su proj-app -c 'echo in''side'").expect("no terminal left.*inside")
 
         assert "/dev/pts/0" in box.inside(NEW_TERMINAL, "web")
+        assert "/run/useradm/70000" not in box.inside("cat /proc/self/mountinfo", "web")
         box.terminal("useradm enter web -- tty").expect("/dev/pts/0")
         box.terminal("sudo tty && sudo useradm stop app; echo =$?", "alice").expect("pts/.*=0")
         assert "/dev/pts/0" in box.inside(NEW_TERMINAL)
@@ -77,11 +78,21 @@ def test_every_way_in_has_a_terminal_of_the_projects(box):
         assert "/dev/pts/" in seen, name
 
     box.do("set app env.LD_PRELOAD libm.so.6")
-    probe = "test $(tty) -ef /dev/stdin && echo =$(stat -c %d $(tty)),$(sudo id -u),$LD_PRELOAD="
+    probe = "test ${SSH_TTY-$(tty)} -ef /dev/stdin && "
+    probe += "echo =$(stat -c %d $(tty)),$(sudo id -u),$LD_PRELOAD="
     box.script("/opt/probe", f"{probe} >$(tty); exit 7")
     for line in ON_A_TERMINAL.values():
         session = box.terminal(f"{line} /opt/probe; echo status $?")
         session.expect(f"={own.strip()},0,libm.so.6=.*status 7")
+
+
+def test_a_terminal_that_cannot_be_relayed_keeps_its_name(box):
+    shell = box.terminal()
+    box.script("/opt/probe", "test $(tty) -ef /dev/stdin && echo named$LD_PRELOAD=")
+    for way in ("su", "runuser", "sudo"):
+        for rest in ("| cat", "& wait"):
+            shell.sendline(f"{ON_A_TERMINAL[way]} /opt/probe {rest}; echo en''d")
+            shell.expect("named=.*end")
 
 
 def test_gpg_asks_on_the_terminal_of_each_way_in(box):
@@ -131,6 +142,12 @@ def test_job_control_works_through_the_new_terminal(box):
     shell.send("\3")
     shell.expect_exact("$ ")
 
+    # The shell leaves a loop only if the signal has killed the command.
+    shell.sendline("for each in 1 2; do sudo -u proj-app /opt/job; done")
+    shell.expect("ready")
+    shell.send("\3")
+    assert shell.expect([r"\$ ", "ready"]) == 0
+
     wait = "echo re''ady; until [ \"$(stty size)\" = '41 103' ]; do sleep .05; done; echo re''sized"
     box.script("/opt/wait", wait)
     shell.sendline("su proj-app -c /opt/wait")
@@ -174,12 +191,13 @@ def test_the_callers_terminal_is_usable_after_disable_and_stop(box):
     assert not is_raw()
 
 
-def test_the_machines_login_records_are_left_alone(box):
+def test_the_login_records_have_ssh_and_none_of_the_projects_terminals(box):
     box.ok("for f in /run/utmp /var/log/wtmp; do install -m 664 -g utmp /dev/null $f; done")
     open_ssh(box)
-    box.ok("mkdir -p /root/.ssh; cp /root/key.pub /root/.ssh/authorized_keys")
-    for user, is_recorded in (("proj-app", False), ("root", True)):
-        line = f"ssh -qti /root/key {user}@127.0.0.1 'tmux new -d cat; tty'"
-        box.terminal(line).expect("/dev/pts/")
-        records = box.path("/run/utmp").read_bytes() + box.path("/var/log/wtmp").read_bytes()
-        assert (b"pts/" in records) == is_recorded
+    session = box.terminal(f"{ON_A_TERMINAL['ssh']} 'tmux new -d cat; tty; read'")
+    session.expect("/dev/pts/0")
+    for file in ("/run/utmp", "/var/log/wtmp"):
+        records = box.path(file).read_bytes()
+        assert records.count(b"proj-app") == 1
+        # ssh's own terminal is the machine's first.
+        assert b"pts/1" in records and b"pts/0" not in records

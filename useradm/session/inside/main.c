@@ -3,13 +3,18 @@
  * Runs a program on a new terminal, as `useradm enter` does, but from inside a session and with no
  * privilege. shims/terminal/ says when.
  */
+#include <stdlib.h>
+
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
 #include "useradm/session/session.h"
 
-static _Noreturn void run(const struct launch *launch)
+__attribute__((noreturn)) static void run(const struct launch *launch)
 {
-	if (sigprocmask(SIG_SETMASK, &launch->callers_mask, NULL) == 0)
+	const char *name = getenv("SSH_TTY") ? ttyname(STDIN_FILENO) : NULL;
+
+	if ((!name || setenv("SSH_TTY", name, 1) == 0) &&
+	    sigprocmask(SIG_SETMASK, &launch->callers_mask, NULL) == 0)
 		execv(launch->program, (char *const *)launch->argv.items);
 	warn("%s: %s", launch->program, strerror(errno));
 	_exit(EXIT_CANNOT_ENTER);
