@@ -109,7 +109,8 @@ static void resume_if_enabled(struct relay *relay)
 	relay->expects_kill = relay->expects_kill && poll(&keyboard, 1, 0) == 0;
 	if (relay->expects_kill || (relay->is_held && project && !is_enabled(project)))
 		return;
-	terminals_claim(relay->terminals);
+	relay->typed_length += terminals_claim(relay->terminals, relay->typed + relay->typed_length,
+					       sizeof(relay->typed) - relay->typed_length);
 	if (relay->is_held)
 		signal_command(relay->command, SIGCONT);
 	relay->is_held = false;

@@ -1,9 +1,12 @@
 #include "useradm/session/terminal.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
 #include "lib/os/file.h"
+
+enum { LONGEST_LINE = 4 * KIB };
 
 int terminal_find(void)
 {
@@ -57,15 +60,38 @@ static bool make_raw(const struct terminals *terminals)
 	return tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
 }
 
-void terminals_claim(struct terminals *terminals)
+/* Raw mode would turn a Ctrl-D that is waiting into a NUL. */
+static size_t read_waiting_lines(const struct termios *modes, char *typed, size_t room)
+{
+	struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
+	size_t length = 0;
+
+	while ((modes->c_lflag & ICANON) && room - length > LONGEST_LINE &&
+	       poll(&keyboard, 1, 0) > 0 && keyboard.revents == POLLIN) {
+		ssize_t line = read(STDIN_FILENO, typed + length, LONGEST_LINE);
+
+		if (line < 0)
+			break;
+		length += (size_t)line;
+		if (line == 0 || typed[length - 1] != '\n')
+			typed[length++] = (char)modes->c_cc[VEOF];
+	}
+	return length;
+}
+
+size_t terminals_claim(struct terminals *terminals, char *typed, size_t room)
 {
 	pid_t foreground = tcgetpgrp(STDIN_FILENO);
 
 	if (!terminals->has_keyboard || terminals->is_raw ||
 	    (foreground > 0 && foreground != getpgrp()) ||
 	    tcgetattr(STDIN_FILENO, &terminals->usual) < 0)
-		return;
+		return 0;
+
+	size_t length = read_waiting_lines(&terminals->usual, typed, room);
+
 	terminals->is_raw = make_raw(terminals);
+	return length;
 }
 
 void terminals_claim_again(struct terminals *terminals)

@@ -18,8 +18,9 @@ struct terminals {
 /* A standard descriptor that is a terminal, or -1. */
 int terminal_find(void);
 CHECKED int terminals_open(struct context *cx, uid_t owner, struct terminals *out);
-/* Takes the keyboard, but only while we are the foreground job. */
-void terminals_claim(struct terminals *terminals);
+/* Takes the keyboard, but only while we are the foreground job.
+ * The lines that were typed ahead go to `typed`, and their length is returned. */
+size_t terminals_claim(struct terminals *terminals, char *typed, size_t room);
 /* After a SIGSTOP, during which the caller's shell has put its own modes back. */
 void terminals_claim_again(struct terminals *terminals);
 void terminals_release(struct terminals *terminals);

@@ -95,6 +95,13 @@ def test_a_terminal_that_cannot_be_relayed_keeps_its_name(box):
             shell.expect("named=.*end")
 
 
+def test_an_end_of_input_that_was_typed_ahead_arrives(box):
+    for way in ("enter", "su"):
+        session = box.terminal(f"read; {ON_A_TERMINAL[way]} wc; echo status $?")
+        session.send("\none two\n\4")
+        session.expect(r"1 +2 +8\s+status 0")
+
+
 def test_gpg_asks_on_the_terminal_of_each_way_in(box):
     """The agent that asks was started in another session."""
     open_ssh(box)
