@@ -34,7 +34,12 @@ def test_the_readmes_session(machine):
     machine.script("/home/alice/.local/bin/claude", "git rm -q src/where; echo Done as $USER")
     machine.ok("chown -R alice: /home/alice")
     in_checkout = f"set -e; cd {checkout(machine, '/home/alice/src/web')}\n"
-    said = machine.ok(in_checkout + re.sub(r"(?m)^\S+\$ ", "", blocks("console")[0]), "alice")
+    start, dashboard, *rest = re.findall(r"(?m)^\S+\$ (.*)", blocks("console")[0])
+    said = machine.ok(in_checkout + start, "alice")
+    screen = machine.terminal(f"export TERM=xterm; {dashboard}", "alice")
+    screen.expect("web")
+    screen.close()
+    machine.ok(in_checkout + "\n".join(rest), "alice")
     assert "Done as proj-web" in said and machine.inside("ls src", "web") == "where\n"
 
     terminal = machine.terminal(user="alice")
