@@ -75,11 +75,17 @@ static const char *read_status(struct context *cx, const char *pid)
 	return path && file_read_at(cx, AT_FDCWD, path, MIB, &status) == 0 ? status.bytes : NULL;
 }
 
+static const char *status_of(struct context *cx, pid_t pid)
+{
+	const char *name = format(cx, "%d", pid);
+
+	return name ? read_status(cx, name) : NULL;
+}
+
 bool process_belongs_to(pid_t pid, uid_t uid)
 {
 	SCOPED_CONTEXT cx = {0};
-	const char *name = format(&cx, "%d", pid);
-	const char *status = name ? read_status(&cx, name) : NULL;
+	const char *status = status_of(&cx, pid);
 
 	return status && is_wanted(status, uid, false);
 }
@@ -87,8 +93,7 @@ bool process_belongs_to(pid_t pid, uid_t uid)
 bool process_is_untraced(pid_t pid)
 {
 	SCOPED_CONTEXT cx = {0};
-	const char *name = format(&cx, "%d", pid);
-	const char *status = name ? read_status(&cx, name) : NULL;
+	const char *status = status_of(&cx, pid);
 
 	return status && starts_with(field(status, "\nTracerPid:\t"), "0\n");
 }
@@ -192,8 +197,7 @@ static bool lacks_signal(const char *status, int number)
 static int catch_process(struct chase *chase, pid_t pid)
 {
 	SCOPED_CONTEXT cx = {0};
-	const char *name = format(&cx, "%d", pid);
-	const char *status = name ? read_status(&cx, name) : NULL;
+	const char *status = status_of(&cx, pid);
 
 	if (!status || has_ended(status) || !lacks_signal(status, chase->number))
 		return 0;
@@ -384,16 +388,39 @@ void hurry_end(int niceness)
 	(void)setpriority(PRIO_PROCESS, 0, niceness);
 }
 
+/* Returns whether one was under way. Its helper's children end with it, and the dashboard counts
+ * again later. */
+static bool end_counts(struct words processes)
+{
+	bool has_found = false;
+
+	for (size_t i = 0; i < processes.count; i++) {
+		SCOPED_CONTEXT one = {0};
+		pid_t pid = listed_pid(processes.items[i]);
+		const char *status = status_of(&one, pid);
+
+		if (status)
+			status = status_of(&one, listed_pid(field(status, "\nPPid:\t")));
+		if (status && starts_with(status, "Name:\t" COUNTER_NAME "\n") &&
+		    starts_with(field(status, "\nUid:\t"), "0\t") && kill(pid, SIGKILL) == 0)
+			has_found = true;
+	}
+	return has_found;
+}
+
 int processes_list_lasting(struct context *cx, uid_t uid, struct words *out)
 {
 	enum { TIMEOUT_MS = 1000 };
 	int64_t deadline = clock_milliseconds() + TIMEOUT_MS;
+	bool may_end = range_of_uid(uid);
 
-	for (;;) {
+	/* Twice at least, as a count may have ended by itself just after the first look. */
+	for (int round = 0;; round++) {
 		*out = (struct words){0};
 		TRY(processes_list(cx, uid, false, out));
-		if (out->count == 0 || !range_of_uid(uid) || clock_milliseconds() >= deadline)
+		if (out->count == 0 || (round && (!may_end || clock_milliseconds() >= deadline)))
 			return 0;
+		may_end = end_counts(*out) || may_end;
 		(void)!clock_sleep(PAUSE_MS);
 	}
 }

@@ -6,9 +6,14 @@
 
 #include "useradm/util/index.h"
 
+/* The name of the process that counts changed files for a dashboard. It has a slash, so no link to
+ * a setuid program gives it to another process of root's. */
+#define COUNTER_NAME "useradm/changes"
+
 /* As "PID (NAME)". With `awake_only`, leaves out those that are stopped. */
 CHECKED int processes_list(struct context *cx, uid_t uid, bool awake_only, struct words *out);
-/* The same, once podman's helpers have had a moment to follow a session that has just ended. */
+/* The same, once podman's helpers have had a moment to follow a session that has just ended. It
+ * ends a dashboard's count of changed files, which must stand in no command's way. */
 CHECKED int processes_list_lasting(struct context *cx, uid_t uid, struct words *out);
 /* These two are false for one that has gone. */
 bool process_belongs_to(pid_t pid, uid_t uid);

@@ -1,6 +1,4 @@
 /* The rows of `useradm ps` that have changed. A project without processes costs next to nothing. */
-#include <stdlib.h>
-
 #include "lib/base/clock.h"
 #include "lib/store/state.h"
 #include "useradm/dashboard/sources.h"
@@ -8,7 +6,7 @@
 #include "useradm/tasks/activity.h"
 
 /* An expiry, a hold or a very brief task shows neither in the state's file nor among processes. */
-enum { ALL_AGAIN_MS = 30000, LONGEST_COMMAND = 300, MOST_ANCESTORS = 16 };
+enum { ALL_AGAIN_MS = 30000, LONGEST_COMMAND = 300 };
 
 static struct context state_memory;
 static struct state state;
@@ -36,31 +34,6 @@ static int refresh_state(struct context *cx)
 	memory.holdings = NULL;
 	state = fresh;
 	return 1;
-}
-
-static int by_pid(const void *pid, const void *process)
-{
-	return *(const pid_t *)pid - ((const struct process *)process)->pid;
-}
-
-static bool descends_from(struct process_table table, const struct process *process, pid_t ancestor)
-{
-	for (int depth = 0; process && depth < MOST_ANCESTORS; depth++) {
-		if (process->parent == ancestor)
-			return true;
-		process = bsearch(&process->parent, table.items, table.count, sizeof(*process),
-				  by_pid);
-	}
-	return false;
-}
-
-/* Our own count of changed files runs as the project, which must not look busy for that. */
-static void hide_descendants(struct process_table table, pid_t ancestor)
-{
-	for (size_t i = 0; i < table.count; i++)
-		if (descends_from(table, &table.items[i], ancestor))
-			table.items[i] = (struct process){
-				.pid = table.items[i].pid, .parent = ancestor, .has_ended = true};
 }
 
 /* A number that moves whenever the project's processes work, start or end; 0 if it has none. */
@@ -164,7 +137,6 @@ int gather_projects(const struct source_call *call)
 	NEED(told || (told = json_object()));
 	if (process_table_read(&memory, &samples.now) < 0)
 		return fail(cx, EIO, "%s", memory.error);
-	hide_descendants(samples.now, call->counter);
 	if (!last_look)
 		samples.before = samples.now;
 

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "lib/os/file.h"
+#include "useradm/accounts/processes.h"
 
 enum { SOCKET_FD = STDERR_FILENO + 1, MICROSECONDS = 1000 * 1000 };
 
@@ -20,7 +21,7 @@ static const struct {
 	[SOURCE_LOG] = {"useradm-records", gather_log},
 	[SOURCE_CALLS] = {"useradm-calls", gather_calls},
 	[SOURCE_DISK] = {"useradm-disk", gather_disk},
-	[SOURCE_CHANGES] = {"useradm-changes", gather_changes},
+	[SOURCE_CHANGES] = {COUNTER_NAME, gather_changes},
 };
 
 bool state_has_changed(struct stat *known)
@@ -45,14 +46,14 @@ static int64_t processor_time(int whose)
 	       usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
 }
 
-static int answer_one(enum source_id id, const char *question, pid_t counter)
+static int answer_one(enum source_id id, const char *question)
 {
 	int64_t before = processor_time(RUSAGE_SELF) + processor_time(RUSAGE_CHILDREN);
 	SCOPED_CONTEXT cx = {0};
 	json_t *answer = json_object();
 
 	TRY(document_keep(&cx, answer));
-	if (sources[id].answer(&(struct source_call){&cx, question, answer, counter}) < 0)
+	if (sources[id].answer(&(struct source_call){&cx, question, answer}) < 0)
 		TRY(document_set(&cx, answer, "error", document_string(&cx, cx.error)));
 
 	int64_t after = processor_time(RUSAGE_SELF) + processor_time(RUSAGE_CHILDREN);
@@ -84,7 +85,7 @@ static bool detach(int socket, pid_t parent)
 	return true;
 }
 
-static void serve(enum source_id id, pid_t counter)
+static void serve(enum source_id id)
 {
 	FILE *questions = fdopen(SOCKET_FD, "r");
 	char line[NAME_SIZE + 1];
@@ -92,7 +93,7 @@ static void serve(enum source_id id, pid_t counter)
 	(void)prctl(PR_SET_NAME, sources[id].process_name);
 	while (questions && fgets(line, sizeof(line), questions)) {
 		line[strcspn(line, "\n")] = '\0';
-		if ((*line && !is_word(line)) || answer_one(id, line, counter) < 0)
+		if ((*line && !is_word(line)) || answer_one(id, line) < 0)
 			break;
 	}
 	if (questions)
@@ -102,10 +103,8 @@ static void serve(enum source_id id, pid_t counter)
 int sources_start(struct context *cx, int sockets[SOURCE_COUNT])
 {
 	pid_t parent = getpid();
-	pid_t counter = 0;
 
-	/* From the last, as the first has to know its pid. */
-	for (int id = SOURCE_COUNT - 1; id >= 0; id--) {
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
 		int ends[2];
 
 		if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -119,11 +118,9 @@ int sources_start(struct context *cx, int sockets[SOURCE_COUNT])
 			return fail_errno(cx, "cannot start a process");
 		if (pid == 0) {
 			if (detach(theirs, parent))
-				serve((enum source_id)id, counter);
+				serve(id);
 			_exit(EXIT_SUCCESS);
 		}
-		if (id == SOURCE_CHANGES)
-			counter = pid;
 	}
 	return 0;
 }

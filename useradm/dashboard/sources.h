@@ -10,7 +10,6 @@ struct source_call {
 	struct context *cx; /* ends with the answer */
 	const char *question;
 	json_t *answer;
-	pid_t counter; /* the source of changed files, whose helpers run as projects */
 };
 
 /* Gives a socket for each. They end when that is closed, and at the latest with this process. */

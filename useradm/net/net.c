@@ -90,7 +90,7 @@ static int refuse_if_in_use(struct context *cx)
 		struct words running = {0};
 
 		if (project_needs_rules(project, clock_now()) || state.vpn)
-			TRY(processes_list(cx, project->uid, false, &running));
+			TRY(processes_list_lasting(cx, project->uid, &running));
 		if (running.count)
 			return fail(cx, EBUSY,
 				    "%s has processes, which would then reach everything; end "

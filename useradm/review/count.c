@@ -1,7 +1,9 @@
 #include "useradm/review/count.h"
 
 #include "lib/base/clock.h"
+#include "lib/os/member.h"
 #include "useradm/copy/copy.h"
+#include "useradm/lock/state_lock.h"
 #include "useradm/review/helper.h"
 #include "useradm/review/known.h"
 #include "useradm/snapshots/confine.h"
@@ -26,6 +28,16 @@ static int review_preview(struct store *store, struct words shared, struct revie
 	return review_run(store, step);
 }
 
+/* A change may have found the project idle, and be moving its files. */
+static int await_changes(struct context *cx)
+{
+	int lock = state_lock_take(cx, LOCK_SECONDS);
+
+	TRY(lock);
+	state_lock_release(&lock);
+	return 0;
+}
+
 int changes_count(struct context *cx, const char *name, int seconds, int64_t *out)
 {
 	SCOPED_FD answer = input_of(cx, content_of(""));
@@ -36,8 +48,11 @@ int changes_count(struct context *cx, const char *name, int seconds, int64_t *ou
 	struct content text;
 
 	TRY(answer);
+	TRY(await_changes(cx));
 	TRY(review_select(cx, name, &project, &shared));
 	TRY(store_open(cx, project, LOCK_SECONDS, &store));
+	if (!project->enabled || uid_is_held(project->uid))
+		return fail(cx, EPERM, "%s is disabled, so nothing runs as its user", name);
 	if (!store.list.last)
 		return fail(cx, ENODATA, "%s has no snapshot yet", name);
 	store.deadline = clock_milliseconds() + (int64_t)seconds * 1000;

@@ -33,7 +33,7 @@ static int64_t ticks_of(struct process_table table, uid_t uid)
 	int64_t ticks = 0;
 
 	for (size_t i = 0; i < table.count; i++)
-		if (id_belongs_to(table.items[i].uid, uid))
+		if (id_belongs_to(table.items[i].uid, uid) && !table.items[i].is_counting)
 			ticks += table.items[i].cpu_ticks;
 	return ticks;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/pidfd.h>
 
+#include "useradm/accounts/processes.h"
+
 /* Fields of /proc/PID/stat, counted from the one after the command's name. */
 enum {
 	FIELD_STATE = 0,
@@ -89,6 +91,25 @@ static int by_pid(const void *a, const void *b)
 	return ((const struct process *)a)->pid - ((const struct process *)b)->pid;
 }
 
+static const struct process *parent_of(struct process_table table, const struct process *process)
+{
+	const struct process *parent = bsearch(&(struct process){.pid = process->parent},
+					       table.items, table.count, sizeof(*parent), by_pid);
+
+	return parent && parent->start_tick <= process->start_tick ? parent : NULL;
+}
+
+static bool is_counting(struct process_table table, const struct process *process)
+{
+	enum { MOST_ANCESTORS = 8 };
+
+	for (int depth = 0; depth < MOST_ANCESTORS && (process = parent_of(table, process));
+	     depth++)
+		if (process->uid == 0)
+			return same(process->name, COUNTER_NAME);
+	return false;
+}
+
 int process_table_read(struct context *cx, struct process_table *out)
 {
 	struct words names = {0};
@@ -114,6 +135,8 @@ int process_table_read(struct context *cx, struct process_table *out)
 		out->count++;
 	}
 	qsort(out->items, out->count, sizeof(*out->items), by_pid);
+	for (size_t i = 0; i < out->count; i++)
+		out->items[i].is_counting = is_counting(*out, &out->items[i]);
 	return 0;
 }
 
@@ -131,11 +154,9 @@ const struct task *process_task(struct process_table table, const struct process
 {
 	/* Bounded, as the table is read piece by piece, and a pid may have been used again. */
 	for (size_t depth = 0; tasks.count && depth < table.count; depth++) {
-		const struct process *parent =
-			bsearch(&(struct process){.pid = process->parent}, table.items, table.count,
-				sizeof(*parent), by_pid);
+		const struct process *parent = parent_of(table, process);
 
-		if (!parent || parent->start_tick > process->start_tick)
+		if (!parent)
 			return NULL;
 
 		const struct task *task = supervised_by(parent, tasks);

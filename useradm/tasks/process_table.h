@@ -14,6 +14,7 @@ struct process {
 	int64_t cpu_ticks; /* with those of the children that it has waited for */
 	int64_t memory;	   /* resident, in bytes */
 	bool has_ended;
+	bool is_counting; /* for a dashboard: it may have a project's uid, but is not its work */
 };
 
 struct process_table {
@@ -30,6 +31,6 @@ CHECKED int process_signal(struct context *cx, const struct process *process, in
 
 static inline bool process_is_of(const struct process *process, uid_t uid)
 {
-	return !process->has_ended &&
+	return !process->has_ended && !process->is_counting &&
 	       (id_belongs_to(process->uid, uid) || id_belongs_to(process->saved_uid, uid));
 }
