@@ -251,7 +251,10 @@ SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(call objects,$(UNIT_EXTRAS)) $(LIB)
 	@mkdir -p $(@D)
-	$(COMPILE) $(filter-out %.h,$^) $(LIBRARIES) -lcmocka -o $@
+	$(COMPILE) $(filter %.c %.o,$^) $(LIB) $(LIBRARIES) $(UNIT_LIBRARIES) -lcmocka -o $@
+
+$(BUILD)/unit/test_dashboard_keys: UNIT_LIBRARIES := -lncursesw -ltinfo
+$(BUILD)/unit/test_dashboard_keys: $(call objects,useradm/dashboard/screen/% useradm/util/cells.c,%/main.c)
 
 .PHONY: run-unit
 run-unit: $(UNIT_TESTS)

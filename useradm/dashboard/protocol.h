@@ -34,6 +34,9 @@ enum { SCREEN_CONTROL_FD = 3, SCREEN_FIRST_SOURCE_FD = 4 };
 
 enum { KEPT_RECORDS = 500, NAME_SIZE = 65 };
 
+/* A flood of requests rings no more often. */
+enum { BELL_MS = 2000 };
+
 enum action {
 	ACTION_ONCE,
 	ACTION_HOUR,

@@ -5,6 +5,8 @@ import time
 
 # A little more than the second for which a row must have stood still.
 SETTLED = 1.25
+# On a slow machine, a key may be read together with the one before it.
+TOO_SOON = "only just|after a second|came as text"
 
 
 class Pane:
@@ -44,9 +46,11 @@ class Pane:
         for _ in range(5):
             time.sleep(SETTLED)
             self.send(key)
-            text = self.wait(f"{until}|only just|after a second")
-            if re.search(until, text, re.M):
+            text = self.wait(f"{until}|{TOO_SOON}")
+            if re.search(until, text, re.M) or not re.search(TOO_SOON, text):
                 break
+            # Or this refusal would be taken for the answer to the next key.
+            self.wait(TOO_SOON, present=False)
         return self.wait(until)
 
     def resize(self, columns, rows):

@@ -6,7 +6,11 @@ import time
 
 import pytest
 
+from tests.machine import wait_until
 from tests.system.dashboard.pane import SETTLED, Pane
+
+HAS_INPUT = """import os, select, sys
+sys.exit(not select.select([os.open(sys.argv[1], os.O_RDONLY | os.O_NOCTTY)], [], [], 0)[0])"""
 
 
 def ask(box, *argv):
@@ -69,24 +73,22 @@ def test_a_key_that_was_not_meant_answers_nothing(box):
         pane.tmux("paste-buffer", *brackets)
         pane.wait("came as text")
 
-    # A word that is typed, and then a key that is held.
-    time.sleep(SETTLED)
-    strokes = (["send-keys", key, ";", "run-shell", "-d", "0.05", ";"] for key in "axonaaaaaa")
-    pane.tmux(*sum(strokes, []), "run-shell", "-d", "0.5")
-    pane.wait("Nothing done: press one key")
     assert box.show()["enabled"]
     assert [request["id"] for request in box.requests()] == [first]
 
-    # The owner reads the first, and just then it is answered elsewhere.
+    # The owner reads the first, and just then it is answered elsewhere. The screen is held until
+    # the key waits, so no race decides this. test_dashboard_keys.c has the times.
     second = ask(box, "id", "-g")
     pane.wait("Request 1 of 2")
     time.sleep(SETTLED)
-    box.ok(
-        f"""sudo useradm deny {first}
-        until tmux capture-pane -p | grep -q {second}; do sleep .02; done; tmux send-keys a""",
-        "alice",
-    )
-    pane.wait("Nothing done: the request has only just")
+    drawing = box.ok("pgrep -u useradm-screen").strip()
+    box.ok(f"kill -STOP {drawing}; useradm deny {first}")
+    pane.send("a")
+    wait_until(lambda: box.run(["python3", "-c", HAS_INPUT, f"/proc/{drawing}/fd/0"]).status == 0)
+    box.ok(f"kill -CONT {drawing}")
+    pane.wait(f"{first} no longer waits|Nothing done")
+    pane.wait(second)
+    pane.wait("Nothing done", present=False)
     assert grants(box) == {}
     pane.press("a", "approved always")
     assert grants(box) == {"/usr/bin/id -g": False}

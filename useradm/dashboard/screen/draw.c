@@ -293,6 +293,15 @@ int view_draw(struct view *view, bool by_owner, int64_t now)
 	return announce(&cx, &view->board);
 }
 
+/* A terminal that held the drawing up has only now shown it. */
+void view_note_delay(struct view *view, int64_t began, int64_t ended)
+{
+	if (ended - began <= ALONE_MS)
+		return;
+	view->request_aim.ready_at = MAX(view->request_aim.ready_at, ended + SETTLE_MS);
+	view->line_aim.ready_at = MAX(view->line_aim.ready_at, ended + SETTLE_MS);
+}
+
 int64_t view_next_change(const struct view *view, int64_t now)
 {
 	enum { CLOCK_MS = 2000 };

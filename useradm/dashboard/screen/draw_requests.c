@@ -33,12 +33,13 @@ static const char *age_text(struct context *cx, const json_t *request)
 }
 
 /* Lines count as seen only in an unbroken run from the first. */
-static void note_shown(struct reading *reading, const json_t *request, size_t total, size_t room)
+static void note_shown(struct card_reading *reading, const json_t *request, size_t total,
+		       size_t room)
 {
 	const char *digest = document_text(request, "digest");
 
 	if (!same(reading->digest, digest)) {
-		*reading = (struct reading){0};
+		*reading = (struct card_reading){0};
 		(void)snprintf(reading->digest, sizeof(reading->digest), "%s", digest);
 	}
 	if (reading->width != COLS)
@@ -56,7 +57,7 @@ static void draw_card(struct context *cx, struct view *view, const struct card *
 		      struct pane pane, bool is_ready)
 {
 	const struct item_list *requests = &view->board.requests;
-	struct reading *reading = &view->reading;
+	struct card_reading *reading = &view->reading;
 	bool is_paged = card->count > (size_t)pane.height;
 	int y = pane.top;
 
@@ -118,15 +119,18 @@ void draw_requests(struct context *cx, struct view *view, const struct card *car
 	/* The others give way to the one that the keys answer. */
 	int others =
 		MIN(others_height(view), pane.height - 1 - (int)MIN(card->count, (size_t)LINES));
+
+	if (others < 2)
+		others = 0;
+
 	int x = draw_rule(pane.top, WARY,
-			  format(cx, "Request %zu of %zu, from %s", requests->chosen + 1,
-				 requests->count, document_text(request, "project")));
+			  format(cx, "Request %zu of %zu, from %s%s", requests->chosen + 1,
+				 requests->count, document_text(request, "project"),
+				 requests->count > 1 && !others ? "; Tab for the next" : ""));
 	const char *note = format(cx, " %s, %s ", document_text(request, "id"), age ? age : "");
 
 	if (note && x + (int)strlen(note) + 2 < COLS)
 		put_right(pane.top, x, COLS - x - 1, FAINT, note);
-	if (others < 2)
-		others = 0;
 	draw_card(cx, view, card, (struct pane){pane.top + 1, pane.height - 1 - others}, is_ready);
 	if (others)
 		draw_others(cx, requests, (struct pane){pane.top + pane.height - others, others});

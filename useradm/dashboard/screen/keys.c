@@ -6,6 +6,8 @@
 #include "useradm/dashboard/screen/card.h"
 #include "useradm/dashboard/screen/view.h"
 
+#define NOT_ALONE "press one key, after a second with no other."
+
 enum { ESCAPE = 27, REDRAW = 12, MOST_AT_ONCE = 64, PASTE_MS = 2000, QUIT = 'q' };
 
 static const struct {
@@ -22,6 +24,15 @@ static const int moving_keys[] = {KEY_UP,   KEY_DOWN,  KEY_PPAGE, KEY_NPAGE, KEY
 				  KEY_END,  'j',       'k',	  '\t',	     KEY_BTAB,
 				  KEY_LEFT, KEY_RIGHT, ' ',	  REDRAW};
 
+/* ACTION_COUNT if it has none. */
+static enum action action_of(int key)
+{
+	for (size_t i = 0; i < COUNT(bindings); i++)
+		if (bindings[i].key == key)
+			return bindings[i].action;
+	return ACTION_COUNT;
+}
+
 static bool is_moving(int key)
 {
 	for (size_t i = 0; i < COUNT(moving_keys); i++)
@@ -34,6 +45,13 @@ static void remark(struct view *view, const char *text, int64_t now)
 {
 	(void)snprintf(view->remark, sizeof(view->remark), "Nothing done: %s", text);
 	view->remark_at = now;
+}
+
+/* A refused key counts as typing. */
+static void refuse(struct view *view, const char *text, int64_t now)
+{
+	guard_note_typing(&view->guard, now);
+	remark(view, text, now);
 }
 
 static size_t stepped(size_t at, int key, size_t page, size_t count)
@@ -58,7 +76,7 @@ static void move_about(struct view *view, int key)
 	struct item_list *requests = &view->board.requests;
 	struct item_list *lines = &view->board.lines;
 	size_t records = json_array_size(view->board.records);
-	struct reading *reading = &view->reading;
+	struct card_reading *reading = &view->reading;
 
 	if (key == REDRAW)
 		terminal_fit();
@@ -122,16 +140,14 @@ static const char *aim_at_line(struct view *view, enum action action, int64_t no
 
 static void offer(struct view *view, int key, enum action action, int64_t now)
 {
-	const char *obstacle = "press one key, after a second with no other.";
+	const char *obstacle = NOT_ALONE;
 
 	view->order = (struct screen_order){.action = action};
 	if (guard_offer(&view->guard, key, needs_terminal(action), now))
 		obstacle = is_answer(action) ? aim_at_request(view, action, now)
 					     : aim_at_line(view, action, now);
-	if (!obstacle)
-		return;
-	guard_note_typing(&view->guard, now);
-	remark(view, obstacle, now);
+	if (obstacle)
+		refuse(view, obstacle, now);
 }
 
 /* What was hidden has to stand still again before a key acts on it. */
@@ -144,26 +160,26 @@ static void turn_page(struct view *view, enum page page, int64_t now)
 
 static void take_key(struct view *view, int key, int64_t now)
 {
-	if (view->page != PAGE_MAIN && (key == QUIT || key == ESCAPE || view->page == PAGE_HELP)) {
-		turn_page(view, PAGE_MAIN, now);
-		return;
-	}
+	enum action action = action_of(key);
+
 	if (key == '?' || key == KEY_F(1) || key == 'l') {
 		turn_page(view, key == 'l' ? PAGE_LOG : PAGE_HELP, now);
-		return;
+	} else if (view->page == PAGE_HELP ||
+		   (view->page == PAGE_LOG && (key == QUIT || key == ESCAPE))) {
+		turn_page(view, PAGE_MAIN, now);
+		if (action != ACTION_COUNT)
+			remark(view, "that key only closed the help.", now);
+	} else if (key == QUIT) {
+		/* Even this waits: the rest of a pasted text would go to the shell. */
+		if (!guard_offer(&view->guard, key, true, now))
+			remark(view, NOT_ALONE, now);
+	} else if (action == ACTION_COUNT) {
+		refuse(view, "that key has no use here; ? lists the keys.", now);
+	} else if (view->page != PAGE_MAIN || is_too_small()) {
+		refuse(view, "that key acts on the main page; q goes back.", now);
+	} else {
+		offer(view, key, action, now);
 	}
-	/* Even this: the rest of a pasted text would go to the shell. */
-	if (key == QUIT) {
-		(void)guard_offer(&view->guard, key, true, now);
-		return;
-	}
-	for (size_t i = 0; view->page == PAGE_MAIN && !is_too_small() && i < COUNT(bindings); i++) {
-		if (bindings[i].key == key) {
-			offer(view, key, bindings[i].action, now);
-			return;
-		}
-	}
-	guard_note_typing(&view->guard, now);
 }
 
 /* Returns how many keys came together; they count as text unless all only move about. */
@@ -195,11 +211,12 @@ int keys_read(struct view *view, int64_t now)
 	for (size_t count; (count = read_burst(view, keys, &is_text, now));) {
 		*view->remark = '\0';
 		if (is_text) {
-			guard_note_typing(&view->guard, now);
-			remark(view, "that came as text; press one key at a time.", now);
+			refuse(view, "that came as text; press one key at a time.", now);
 			continue;
 		}
 		for (size_t i = 0; i < count; i++) {
+			if (view->guard.waiting_key)
+				remark(view, "another key followed at once; press it alone.", now);
 			if (is_moving(keys[i])) {
 				guard_note_move(&view->guard, now);
 				move_about(view, keys[i]);

@@ -16,8 +16,6 @@
 #include "useradm/netd/seccomp.h"
 
 enum { WATCH_KEYS = SOURCE_COUNT, WATCH_CONTROL, WATCH_COUNT };
-/* A flood of requests rings no more often. */
-enum { BELL_MS = 2000 };
 
 static int confine(struct context *cx)
 {
@@ -44,10 +42,9 @@ static int confine(struct context *cx)
 	return seccomp_allow_only(cx, calls, COUNT(calls));
 }
 
-/* Nothing that was typed before counts, and everything has to stand still anew. */
-static void start_afresh(struct view *view, int64_t now)
+/* Everything has to stand still anew. A key that already waits has its order, and goes on. */
+static void start_afresh(struct view *view)
 {
-	guard_note_move(&view->guard, now);
 	view->request_aim = view->line_aim = (struct aim){0};
 }
 
@@ -63,11 +60,11 @@ static void take_notice(struct view *view, int64_t now)
 	} else if (notice.type == NOTICE_RETURN) {
 		terminal_take();
 		guard_note_typing(&view->guard, now);
-		start_afresh(view, now);
+		start_afresh(view);
 		feeds_hurry(view->feeds);
 	} else if (notice.type == NOTICE_RESIZED) {
 		terminal_fit();
-		start_afresh(view, now);
+		start_afresh(view);
 	} else {
 		view->verb = notice;
 		view->verb_at = now;
@@ -139,10 +136,8 @@ static int run(struct view *view)
 			if (now >= draw_at) {
 				TRY(view_draw(view, false, now));
 				ring(&view->board, now);
+				view_note_delay(view, now, clock_milliseconds());
 				draw_at = view_next_change(view, now);
-				/* A terminal that held the drawing up has only now shown it. */
-				if (clock_milliseconds() - now > ALONE_MS)
-					start_afresh(view, now);
 			}
 			ask_at = feeds_ask(view->feeds, &view->board, view->window, now);
 		}

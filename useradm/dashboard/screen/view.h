@@ -10,7 +10,7 @@ enum { LEAST_COLUMNS = 60, LEAST_ROWS = 18 };
 enum page { PAGE_MAIN, PAGE_LOG, PAGE_HELP };
 
 /* How far the chosen request has been read. */
-struct reading {
+struct card_reading {
 	char digest[NAME_SIZE];
 	int width;    /* at which these count lines */
 	size_t first; /* on the screen */
@@ -27,7 +27,7 @@ struct view {
 	enum page page;
 	struct window window;
 	size_t log_offset; /* records from the end */
-	struct reading reading;
+	struct card_reading reading;
 
 	struct key_guard guard;
 	struct aim request_aim;
@@ -55,6 +55,8 @@ static inline bool is_too_small(void)
 
 /* draw.c. `by_owner` says that only a key has changed anything since the last drawing. */
 CHECKED int view_draw(struct view *view, bool by_owner, int64_t now);
+/* After a drawing that began and ended at those times. */
+void view_note_delay(struct view *view, int64_t began, int64_t ended);
 /* The next time at which the screen looks different by itself. */
 int64_t view_next_change(const struct view *view, int64_t now);
 
