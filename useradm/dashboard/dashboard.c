@@ -13,6 +13,7 @@
 #include "lib/os/file.h"
 #include "useradm/cli/cli.h"
 #include "useradm/dashboard/actions.h"
+#include "useradm/dashboard/bell.h"
 #include "useradm/dashboard/screen_process.h"
 #include "useradm/dashboard/sources.h"
 
@@ -174,9 +175,12 @@ static int run_on_terminal(struct context *cx, struct dashboard *dashboard,
 
 	TRY(started);
 	if (started) {
+		pid_t bell = bell_start();
+
 		wait_for_verb(dashboard, &verb);
 		if (!dashboard->ending_signal && has_left_text(order->action, &verb.notice))
 			wait_for_enter(dashboard, &verb.notice);
+		bell_end(bell);
 		screen_tell(&dashboard->screen, &verb.notice);
 	}
 	if (!dashboard->ending_signal)

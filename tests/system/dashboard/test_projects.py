@@ -1,12 +1,11 @@
 """The table of projects, and the keys that act on its rows."""
 
 import re
-import time
 
 import pytest
 
 from tests.machine import wait_until
-from tests.system.dashboard.pane import SETTLED, Pane
+from tests.system.dashboard.pane import Pane
 
 SERVER = (
     "import socket; s = socket.create_server(('127.0.0.1', 3000)); "
@@ -39,6 +38,10 @@ def test_a_project_is_watched_attached_compared_stopped_and_disabled(desk):
     pane.press("Enter", "^ready")
     pane.send("sx", "Enter")
     pane.wait("^got sx")
+    pane.tmux("set-hook", "-g", "alert-bell", "set -g @rang yes")
+    desk.enter("sudo id -u", "web")
+    wait_until(lambda: pane.value("@rang") == "yes", failure="no bell while attached")
+    desk.do("deny --all")
     pane.send("C-b", "d")
     pane.wait(r"\$ sudo useradm attach web fix ─")
 
@@ -53,21 +56,36 @@ def test_a_project_is_watched_attached_compared_stopped_and_disabled(desk):
     pane.wait(r"^▸ web +idle")
     assert desk.ps()["processes"] == []
 
-    # Another project comes to the top, and so moves the chosen row.
+    # Another project comes to the top, and the mark stays with its own.
     pane.send("Home")
     pane.wait("^▸ aaa")
-    time.sleep(SETTLED)
     desk.start_inside("echo; exec sleep 600", "web")
-    desk.ok(
-        """until tmux capture-pane -p | grep -q 'web  *busy'; do sleep .02; done
-        tmux send-keys x""",
-        "alice",
-    )
-    assert "(session)" in pane.wait("Nothing done: the chosen row has only just")
+    pane.wait(r"\(session\) .*\n▸ aaa")
     pane.press("Enter", "alice may not enter aaa")
     pane.press("x", r"^▸ aaa +disabled")
     assert desk.show("web")["enabled"] and not desk.show("aaa")["enabled"]
     pane.press("e", r"^▸ aaa +idle")
+
+
+@pytest.mark.slow
+def test_counting_changed_files_stands_in_no_commands_way(desk):
+    # Each count now lasts until it is ended.
+    helper = "/usr/libexec/useradm/snapshotter"
+    desk.ok(f"mv {helper} {helper}.real")
+    desk.write(helper, "#!/usr/bin/sh\nexec sleep 60\n", 0o755)
+    pane = Pane(desk)
+    pane.open()
+    count = wait_until(lambda: desk.run("pgrep -u proj-web -x sleep").out.strip())
+    assert desk.ps()["processes"] == []
+    desk.do("apply - --prune --dry-run", stdin='{"version": 1, "projects": []}')
+    wait_until(lambda: desk.run(f"kill -0 {count}").status == 1)
+    pane.send("C-c")
+    pane.wait("─ Log", present=False)
+
+    desk.do("disable web")
+    desk.ok(f"mv {helper}.real {helper}")
+    assert re.search(r" \? +-$", pane.open(until=r"web +disabled .* [?\d] +-$"), re.M)
+    pane.press("e", r"web +idle .* 0 +-$")
 
 
 @pytest.mark.slow
