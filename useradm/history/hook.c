@@ -11,7 +11,7 @@
 #include "lib/os/file.h"
 #include "lib/syntax/public_name.h"
 #include "useradm/cli/output.h"
-#include "useradm/history/memo.h"
+#include "useradm/history/incidental.h"
 #include "useradm/history/status.h"
 
 enum { MOST_TOLD = 3, LONGEST_TEXT = 400, LONGEST_INPUT = 64 * MIB, TIME_LIMIT = 5 };
@@ -34,9 +34,7 @@ struct hook {
 /* The host of a refused connection, or NULL. */
 static const char *host_of(struct context *cx, const json_t *refusal)
 {
-	struct destination place;
-
-	return destination_parse(cx, document_text(refusal, "to"), &place) < 0 ? NULL : place.host;
+	return host_in(cx, document_text(refusal, "to"));
 }
 
 /* A request for a name is not in the log, and may be for another port or a whole preset. */
@@ -89,13 +87,8 @@ static void add_refusal(struct hook *hook, const json_t *refusal, struct text *t
 /* The agents call these by themselves, at any time. Codex also asks GitHub for its plugins. */
 static bool may_be_agents_own(const struct hook *hook, const char *host)
 {
-	static const char *const domains[] = {"anthropic.com", "claude.ai",	"claude.com",
-					      "chatgpt.com",   "datadoghq.com", "openai.com"};
-
-	for (size_t i = 0; i < COUNT(domains); i++)
-		if (ends_with(host, domains[i]))
-			return true;
-	return !hook->has_failed && is_listed("github.com api.github.com", host);
+	return is_makers_host(host) ||
+	       (!hook->has_failed && is_listed("github.com api.github.com", host));
 }
 
 /* A refusal is told once, and again only after a command that seems to have met it again. */
@@ -117,7 +110,7 @@ static bool is_worth_telling(const struct hook *hook, const json_t *refusal, con
 static int compose(struct hook *hook, const json_t *refusals, struct text *text)
 {
 	struct context *cx = hook->cx;
-	SCOPED_MEMO memo = memo_open("hook");
+	SCOPED_MEMO memo = memo_open(HOOK_MEMO);
 	/* Without the hook before it, a command is taken to have begun when the last one ended. */
 	const char *began = memo_get(&memo, hook->call_key);
 	const char *first = memo_get(&memo, hook->first_key);
@@ -130,12 +123,15 @@ static int compose(struct hook *hook, const json_t *refusals, struct text *text)
 	for (size_t i = 0; i < json_array_size(refusals); i++) {
 		const json_t *refusal = json_array_get(refusals, i);
 		const char *detail = document_text(refusal, "detail");
+		const char *host = host_of(cx, refusal);
 		const char *key = format(cx, "told %s %s", hook->session, detail);
 
 		NEED(key);
 		if (!is_worth_telling(hook, refusal, memo_get(&memo, key), first, began))
 			continue;
 		memo_set(&memo, key, document_text(refusal, "time"));
+		if (host)
+			TRY(note_host_needed(cx, &memo, host, document_text(refusal, "time")));
 		if (!strstr(hook->said, detail) && count++ < MOST_TOLD)
 			add_refusal(hook, refusal, text);
 	}
@@ -174,14 +170,14 @@ static int after_command(struct hook *hook)
 
 static int before_command(const struct hook *hook)
 {
-	SCOPED_MEMO memo = memo_open("hook");
+	SCOPED_MEMO memo = memo_open(HOOK_MEMO);
 	const char *now = clock_stamp(hook->cx);
 
 	NEED(now);
 	if (!*memo_get(&memo, hook->first_key))
 		memo_set(&memo, hook->first_key, now);
 	memo_set(&memo, hook->call_key, now);
-	return 0;
+	return note_command_began(hook->cx, &memo, now);
 }
 
 static int run_hook(const struct invocation *in)

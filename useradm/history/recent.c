@@ -4,6 +4,7 @@
  * privileged process, lock or turn is held while they wait.
  */
 #include "lib/base/locations.h"
+#include "lib/model/grant_value.h"
 #include "lib/os/run.h"
 #include "lib/os/sudo.h"
 #include "useradm/approvals/inbox.h"
@@ -28,6 +29,18 @@ static const char *state_of(const struct approval *request)
 	return request->answer == ANSWER_DENIED ? "denied" : "approved";
 }
 
+/* The project is told to run it again, and knows a shadow by the name that it typed. */
+static const char *title_of(struct context *cx, const struct approval *request)
+{
+	struct words typed = words_from(request->argv, 1);
+
+	if (!same(request->argv.items[0], SHADOW_NAME) || typed.count == 0)
+		return request_title(cx, request);
+	if (same(request->kind, kind_names[KIND_PUSH]))
+		return format(cx, "git push of %s", request->value);
+	return same(typed.items[0], GIT_PUSH) ? "git push" : quoted_words(cx, typed);
+}
+
 static int add_requests(struct context *cx, const struct status_sources *sources, json_t *list)
 {
 	for (size_t i = 0; i < sources->request_ids.count; i++) {
@@ -41,7 +54,7 @@ static int add_requests(struct context *cx, const struct status_sources *sources
 		if (has_expired(request.expires_at, clock_now()))
 			continue;
 
-		const char *title = request_title(cx, &request);
+		const char *title = title_of(cx, &request);
 		json_t *item = approval_json(cx, sources->project.name, &request);
 
 		TRY(document_append(cx, list, item));

@@ -11,13 +11,14 @@
 #include "lib/base/locations.h"
 #include "lib/os/file.h"
 #include "useradm/cli/output.h"
-#include "useradm/history/memo.h"
+#include "useradm/history/incidental.h"
 #include "useradm/history/status.h"
 #include "useradm/util/quantity.h"
 
 enum {
-	/* The request for a connection comes a moment after its refusal. */
-	GRACE_MS = 3000,
+	/* The request for a connection comes a moment after its refusal: three seconds, if it is
+	 * to origin's host and may turn out to be a fetch. */
+	GRACE_MS = 4000,
 	GRACE_STEP_MS = 500,
 	/* For what touches no marker, such as an expiry. */
 	RECHECK_MS = MINUTE * 1000,
@@ -45,6 +46,16 @@ static bool is_in_state(const json_t *request, const char *state)
 	return same(document_text(request, "state"), state);
 }
 
+static bool is_incidental(const json_t *request)
+{
+	return json_is_true(json_object_get(request, "incidental"));
+}
+
+static bool is_approved_once(const json_t *request)
+{
+	return json_is_true(json_object_get(request, "once"));
+}
+
 /* Whether the project has asked for something else since that answer. Then it waits for that. */
 static bool is_overtaken(const json_t *recent, const json_t *answer)
 {
@@ -57,6 +68,11 @@ static bool is_overtaken(const json_t *recent, const json_t *answer)
 		/* Once it is answered, only the second is known in which it was asked. */
 		const char *asked = document_text(other, "time");
 
+		/* A command that is approved once has not been run yet, so it needed no name. */
+		if (is_incidental(other) ||
+		    (is_approved_once(answer) &&
+		     same(document_text(other, "kind"), kind_names[KIND_NET])))
+			continue;
 		if (is_in_state(other, "waiting")
 			    ? strcmp(document_text(other, "changed"), answered) > 0
 			    : strncmp(asked, answered, strcspn(asked, "Z")) > 0)
@@ -135,6 +151,8 @@ static int look(struct wait *wait)
 	json_t *recent = NULL;
 	int result = recent_fetch(&cx, &recent);
 
+	if (result == 0)
+		result = mark_incidental(&cx, recent);
 	if (result < 0)
 		return fail(wait->cx, -result, "%s", cx.error);
 
@@ -185,6 +203,32 @@ static int watch_marker(struct context *cx)
 	return take_fd(&watch);
 }
 
+static bool waits_for_command(const struct wait *wait)
+{
+	for (void *at = json_object_iter(wait->waiting); at;
+	     at = json_object_iter_next(wait->waiting, at))
+		if (!is_incidental(json_object_iter_value(at)))
+			return true;
+	return false;
+}
+
+/* The answer that ends the wait, or NULL. An agent would take the denial of its telemetry for that
+ * of its command, and give up. After an approval, it only tries once too often. */
+static const json_t *deciding_answer(const struct wait *wait)
+{
+	const json_t *fallback = NULL;
+
+	for (size_t i = json_array_size(wait->answers); i > 0; i--) {
+		const json_t *answer = json_array_get(wait->answers, i - 1);
+
+		if (!is_incidental(answer))
+			return answer;
+		if (!fallback && !(is_in_state(answer, "denied") && waits_for_command(wait)))
+			fallback = answer;
+	}
+	return fallback;
+}
+
 /* Returns an enum result. The watch begins before the first look, so that no answer is missed. */
 static int await_answer(struct wait *wait, int64_t deadline, bool is_quiet)
 {
@@ -196,14 +240,12 @@ static int await_answer(struct wait *wait, int64_t deadline, bool is_quiet)
 
 		TRY(look(wait));
 
-		size_t answered = json_array_size(wait->answers);
+		const json_t *answer = deciding_answer(wait);
 		size_t waiting = json_object_size(wait->waiting);
 		int64_t left = (waiting ? deadline : grace_end) - clock_milliseconds();
 
-		if (answered && is_in_state(json_array_get(wait->answers, answered - 1), "denied"))
-			return RESULT_DENIED;
-		if (answered)
-			return RESULT_APPROVED;
+		if (answer)
+			return is_in_state(answer, "denied") ? RESULT_DENIED : RESULT_APPROVED;
 		if (!waiting && json_array_size(wait->expired))
 			return RESULT_EXPIRED;
 		if (left <= 0)
@@ -239,7 +281,7 @@ static void print_request(const json_t *request)
 		say("  Do not retry it or work around it. Go on without it, or ask the owner why.");
 	} else if (is_in_state(request, "used")) {
 		say("Approved once, and another process has run it: %s", title);
-	} else if (json_is_true(json_object_get(request, "once"))) {
+	} else if (is_approved_once(request)) {
 		say("Approved once: %s", title);
 		say("  Run the command again within an hour, exactly as before.");
 	} else {

@@ -112,8 +112,54 @@ def test_a_connection_works_as_soon_as_it_returns(box, world):
     )
 
 
+def test_names_that_the_agent_itself_calls_do_not_decide(box, world):
+    box.do("set app network allowlist")
+
+    def connect(host):
+        box.enter(f"curl -s https://{host}")
+        return wait_until(lambda: [r["id"] for r in box.requests() if host in r["argv"][1]])[0]
+
+    def now():
+        return box.enter(f"{HINT} --timeout 0").status
+
+    def hook(event):
+        box.inside("useradm status --hook", stdin=json.dumps({"hook_event_name": event}))
+
+    box.do(["approve", connect("good.test")])
+    telemetry = connect("statsig.anthropic.com")
+    assert now() == 0
+    request = ask(box, "sudo id -u")
+    box.do(["deny", telemetry])
+    assert now() == 2
+    box.do(["approve", request])
+    other = connect("notanthropic.com")
+    assert now() == 0
+    box.do(["approve", other])
+    box.do(["deny", connect("ab.chatgpt.com")])
+    assert now() == 0
+
+    # Where the hook runs, any name counts only if one of the agent's commands has met it.
+    box.do(["deny", ask(box, "sudo id -g")])
+    connect("updates.test")
+    hook("PreToolUse")
+    assert now() == 1
+    box.do(["deny", ask(box, "sudo id -un")])
+    connect("needed.test")
+    hook("PostToolUseFailure")
+    hook("PreToolUse")
+    assert now() == 2
+
+
+def test_a_shadow_is_named_as_it_was_typed(box):
+    box.script("/opt/host/tool", "echo ran $1")
+    box.do("allow app shadow 'tool a' --program /opt/host/tool")
+    box.do(["approve", ask(box, "tool b")])
+    printed = box.inside(f"{HINT} && tool b")
+    assert printed.startswith("Approved once: tool b\n") and printed.endswith("ran b\n")
+
+
 def test_a_refused_push_says_how_to_wait(box):
     upstream.add_project(box)
     push = "git commit -q --allow-empty -m More; git push origin HEAD:main"
     box.do(["approve", ask(box, push), "--for", "1h"])
-    box.inside(f"{HINT} && {push}")
+    assert box.inside(f"{HINT} && {push}").startswith("Approved: git push of main\n")
