@@ -5,12 +5,14 @@
 #include "lib/os/file.h"
 #include "pam_module/session.h"
 
-/* An agent that is not granted gets only our hooks. An admin's own policy stays in force. */
+/* An agent that is not granted gets only our hooks. An admin's own policy stays in force, and so
+ * does a link, which may lead to where the session cannot see. */
 static int add_hooks(struct context *cx, const char *source, const char *target, struct words *out)
 {
 	struct words present = {0};
+	struct stat status;
 
-	if (words_have(*out, target) || access(target, F_OK) < 0)
+	if (words_have(*out, target) || lstat(target, &status) < 0 || !S_ISDIR(status.st_mode))
 		return 0;
 
 	int listed = directory_list(cx, AT_FDCWD, target, &present);

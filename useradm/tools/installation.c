@@ -461,13 +461,14 @@ static int supply_etc(struct installation *in, const char *name)
 	const char *target = format(cx, "/etc/%s", name);
 	const char *source = format(cx, STOCK_TOOL_DIR "/etc/%s", name);
 	struct words present = {0};
+	struct stat status;
 
 	NEED(target && source);
 	if (access(source, F_OK) < 0 || (mkdir(target, 0755) == 0 && chmod(target, 0755) < 0))
 		return 0;
 	TRY(watch(in, target));
-	if (access(target, F_OK) < 0 || directory_list(cx, AT_FDCWD, target, &present) < 0 ||
-	    present.count)
+	if (lstat(target, &status) < 0 || !S_ISDIR(status.st_mode) ||
+	    directory_list(cx, AT_FDCWD, target, &present) < 0 || present.count)
 		return 0;
 	return add_pair(cx, &in->mounts, source, target);
 }

@@ -119,3 +119,8 @@ def test_it_never_fails_and_leaves_an_admins_policy_alone(box):
     assert box.inside("ls /etc/codex") == "requirements.toml\n"
     box.ok("rmdir /etc/claude-code")
     box.inside("true")
+    box.ok("mkdir /home/alice/policy; ln -s /home/alice/policy /etc/claude-code")
+    box.inside("true")
+    box.script("/opt/agent/claude", "echo ran")
+    box.do("allow app tool claude --program /opt/agent/claude")
+    assert box.inside("claude") == "ran\n"
