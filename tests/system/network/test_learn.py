@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.system import staged
 from tests.system.agents import with_npm
 from tests.system.conftest import Box
@@ -83,6 +85,7 @@ def test_the_same_build_passes_under_the_suggested_allowlist(layers):
         assert suggestions(box) == ({}, {})
 
 
+@pytest.mark.both_localhosts
 def test_it_is_the_internet_and_records_only_what_answered(box, world):
     box.do("add-project other --network learn")
     box.do(f"allow app net {DATABASE}:5432 10.0.0.5")
