@@ -15,7 +15,7 @@
 #define USER_RUN_DIR "/run/user/%u"
 #define API_SOCKET_NAME "podman/podman.sock"
 #define API_SOCKET USER_RUN_DIR "/" API_SOCKET_NAME
-/* Two views whose stamps are equal show the same grants. */
+/* A line for each grant that shapes the view, and for each place where one is mounted. */
 #define VIEW_STAMP "/run/useradm-view"
 
 /* A KEY=VALUE a line; takes the uid twice. podman has no BuildKit, leaves health checks to us, and

@@ -5,6 +5,7 @@
  * Until it has changed user, it uses no path that the project can change.
  */
 #include <grp.h>
+#include <limits.h>
 #include <linux/keyctl.h>
 #include <linux/magic.h>
 #include <poll.h>
@@ -28,33 +29,73 @@
 #define CGROUP_DIR "/sys/fs/cgroup"
 #define WHOLE_PROC "/run/useradm-proc"
 #define PROCESS_1 "/run/useradm-init"
+#define OWN_DEV "/run/useradm-dev"
+#define TUN_FILE "/dev/net/tun"
+#define FUSE_FILE "/dev/fuse"
 #define PLAIN (MS_NOSUID | MS_NODEV)
 
 enum { MISC_MAJOR = 10, TUN_MINOR = 200, FUSE_MINOR = 229, READY_TIMEOUT_MS = 10000 };
+
+static int copy_dev_entry(struct context *cx, const char *name)
+{
+	const char *from = format(cx, "/dev/%s", name);
+	const char *to = format(cx, OWN_DEV "/%s", name);
+	char link[PATH_MAX] = "";
+
+	NEED(from && to);
+	if (readlink(from, link, sizeof(link) - 1) > 0)
+		return symlink(link, to) < 0 ? fail_errno(cx, "cannot copy %s", from) : 0;
+
+	SCOPED_FD tree =
+		open_tree(AT_FDCWD, from, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+
+	if (tree < 0)
+		return errno == ENOENT ? 0 : fail_errno(cx, "cannot copy %s", from);
+	return mount_attach(cx, tree, to);
+}
+
+/* A missing node needs a mount point. One in the machine's /dev would stand in the way of the real
+ * node, so the session gets a /dev of its own, into which the rest is mounted. */
+static int provide_mount_points(struct context *cx)
+{
+	struct words names = {0};
+
+	if (access(TUN_FILE, F_OK) == 0 && access(FUSE_FILE, F_OK) == 0)
+		return 0;
+	if (mkdir(OWN_DEV, 0755) < 0 ||
+	    mount("useradm", OWN_DEV, "tmpfs", PLAIN, "mode=755,size=1m") < 0)
+		return fail_errno(cx, "cannot mount " OWN_DEV);
+	TRY(directory_list(cx, AT_FDCWD, "/dev", &names));
+	for (size_t i = 0; i < names.count; i++)
+		if (!is_listed("net fuse", names.items[i]))
+			TRY(copy_dev_entry(cx, names.items[i]));
+	if (mkdir(OWN_DEV "/net", 0755) < 0 || mknod(OWN_DEV "/net/tun", S_IFREG, 0) < 0 ||
+	    mknod(OWN_DEV "/fuse", S_IFREG, 0) < 0 ||
+	    mount(OWN_DEV, "/dev", NULL, MS_MOVE, NULL) < 0)
+		return fail_errno(cx, "cannot cover /dev");
+	return 0;
+}
 
 /* Without udev, these nodes are missing or root's alone. The session then gets one of its own. */
 static int provide_device(struct context *cx, const char *path, unsigned minor)
 {
 	const char *own = format(cx, "/run/useradm-%s", basename(path));
-	dev_t device = makedev(MISC_MAJOR, minor);
 	struct mount_attr devices_work = {.attr_clr = MOUNT_ATTR_NODEV};
 	struct stat status;
 
 	NEED(own);
 	if (stat(path, &status) == 0 && (status.st_mode & 0006) == 0006)
 		return 0;
-	TRY(make_parents(cx, path));
-	/* The mount point is in the machine's /dev, so it is made as the kernel would make it. */
-	if ((mknod(path, S_IFCHR | 0600, device) < 0 && errno != EEXIST) ||
-	    mknod(own, S_IFCHR, device) < 0 || chmod(own, 0666) < 0)
+	if (mknod(own, S_IFCHR, makedev(MISC_MAJOR, minor)) < 0 || chmod(own, 0666) < 0)
 		return fail_errno(cx, "cannot make %s", path);
 
 	SCOPED_FD tree = open_tree(AT_FDCWD, own, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 
 	if (tree < 0 ||
-	    mount_setattr(tree, "", AT_EMPTY_PATH, &devices_work, sizeof(devices_work)) < 0)
+	    mount_setattr(tree, "", AT_EMPTY_PATH, &devices_work, sizeof(devices_work)) < 0 ||
+	    move_mount(tree, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) < 0)
 		return fail_errno(cx, "cannot mount %s", path);
-	return mount_attach(cx, tree, path);
+	return 0;
 }
 
 /* podman 4.3 takes a process 1 whose name it cannot read for systemd, and then logs errors for want
@@ -107,16 +148,13 @@ static int stamp_view(struct context *cx, const struct project *project)
 	text_format(&stamp, "%s\n", project->checkout ? project->checkout : "");
 	for (size_t i = 0; i < project->grant_count; i++) {
 		const struct grant *grant = &project->grants[i];
-		struct stat source;
 		struct mount mount;
 
 		if (is_listed("mount tool device", kind_names[grant->kind]) &&
 		    !has_expired(grant->expires_at, clock_now()))
 			text_format(&stamp, "%s\n", grant->value);
-		/* A directory that its owner has made anew is another mount. */
-		if (grant->kind == KIND_MOUNT && mount_parse(cx, grant->value, &mount) == 0 &&
-		    lstat(mount.target, &source) == 0)
-			text_format(&stamp, "%ju\n", (uintmax_t)source.st_ino);
+		if (grant->kind == KIND_MOUNT && mount_parse(cx, grant->value, &mount) == 0)
+			text_format(&stamp, "%s\n", mount.target);
 	}
 	NEED(text_end(&stamp));
 	return file_replace(cx, VIEW_STAMP, content_of(stamp.bytes), (struct access){.mode = 0644});
@@ -140,8 +178,9 @@ static int complete_view(struct context *cx, const struct project *project)
 	TRY(name_process_1(cx));
 	TRY(provide_cgroup_directory(cx));
 	TRY(stamp_view(cx, project));
-	TRY(provide_device(cx, "/dev/net/tun", TUN_MINOR));
-	return provide_device(cx, "/dev/fuse", FUSE_MINOR);
+	TRY(provide_mount_points(cx));
+	TRY(provide_device(cx, TUN_FILE, TUN_MINOR));
+	return provide_device(cx, FUSE_FILE, FUSE_MINOR);
 }
 
 static int join_network(struct context *cx)

@@ -71,15 +71,33 @@ static int replace_root(struct context *cx, pid_t pause)
 	return 0;
 }
 
+/* 0 if there is no such file. */
+static ino_t inode_of(const char *path)
+{
+	struct stat status;
+
+	return path && stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static bool shows_our_grants(struct context *cx, pid_t pause)
 {
 	const char *path = format(cx, "/proc/%d/root" VIEW_STAMP, pause);
+	struct words lines = {0};
 	struct content ours;
 	struct content theirs;
 
-	return path && file_read_at(cx, AT_FDCWD, VIEW_STAMP, (size_t)64 * MIB, &ours) == 0 &&
-	       file_read_at(cx, AT_FDCWD, path, (size_t)64 * MIB, &theirs) == 0 &&
-	       same(ours.bytes, theirs.bytes);
+	if (!path || file_read_at(cx, AT_FDCWD, VIEW_STAMP, (size_t)64 * MIB, &ours) < 0 ||
+	    file_read_at(cx, AT_FDCWD, path, (size_t)64 * MIB, &theirs) < 0 ||
+	    !same(ours.bytes, theirs.bytes) || words_split(cx, ours.bytes, "\n", &lines) < 0)
+		return false;
+	/* A directory that its owner has made anew is another mount, and so is a device that has
+	 * been plugged in again. */
+	for (size_t i = 0; i < lines.count; i++)
+		if (lines.items[i][0] == '/' &&
+		    inode_of(lines.items[i]) !=
+			    inode_of(format(cx, "/proc/%d/root%s", pause, lines.items[i])))
+			return false;
+	return true;
 }
 
 int view_refresh(struct context *cx, pid_t pause)

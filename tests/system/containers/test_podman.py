@@ -32,13 +32,14 @@ def holders_of(box, target):
 @pytest.mark.slow
 def test_podman_works_without_setting_up(podman):
     box = podman
-    box.ok("rm /dev/net/tun; chmod 600 /dev/fuse")
+    box.ok("rm /dev/net/tun /dev/ptmx; mknod -m 666 /dev/ptmx c 5 2; chmod 600 /dev/fuse")
     box.do("allow app run '/usr/bin/id -u'")
     own = "mkdir -p ~/.config/containers; cat >~/.config/containers/containers.conf"
     box.inside(own, stdin='[containers]\nenv = ["OWN=yes"]\n')
     out = quietly(
         box,
         f"""podman info --format '{{{{.Store.GraphDriverName}}}}'
+        script -qec tty /dev/null | grep -q /dev/pts/; touch /dev/shm/file
         exec 3<>/dev/fuse; echo bound >file; sudo id -u
         docker run --rm -v kept:/kept -v ~/file:/file -v /usr/bin/sudo:/sudo base sh -c \\
             'cp /file /kept; chown 5 /kept/file; echo $OWN; grep -c " - cgroup" /proc/1/mountinfo
@@ -48,7 +49,7 @@ def test_podman_works_without_setting_up(podman):
     )
     assert out == "overlay\n0\nyes\n0\nno sudo\nbound\n5\nOKOK"
     assert set(box.ok("ps -o user= -C podman,container-servi").split()) == {"proj-app"}
-    assert box.ok("stat -c %a /dev/net/tun /dev/fuse") == "600\n600\n"
+    assert box.ok("ls -A /dev/net; stat -c %a /dev/fuse") == "600\n"
     assert not box.path("/etc/containers/storage.conf").exists()
     assert box.ok("find /home/proj-app -user root") == ""
     wait_until(lambda: not processes(box))
@@ -57,6 +58,14 @@ def test_podman_works_without_setting_up(podman):
     box.do("allow app device /dev/probe")
     read = "podman run --rm --network none --user 5 --device /dev/probe base head -c 1 /dev/probe"
     assert quietly(box, read) == "\0"
+    wait_until(lambda: not processes(box))
+
+    # podman gets a device that was plugged in after its first command.
+    box.ok("mknod -m 600 /dev/net/tun c 10 200; mv /dev/probe /dev/unplugged")
+    holder = box.start_inside("podman unshare echo in; read")
+    box.ok("mv /dev/unplugged /dev/probe")
+    assert quietly(box, f"exec 3<>/dev/net/tun; {read}") == "\0"
+    holder.communicate("\n")
     wait_until(lambda: not processes(box))
 
     # What a session has just left behind does not stand in the way of a move.
