@@ -2,6 +2,7 @@
  * project's containers. They clean up after one that is killed, and end with the last. */
 #include "useradm/tasks/podman_helpers.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,15 +15,32 @@
 /* conmon, podman's clean-up, netavark, iptables, and some to spare. */
 enum { MAX_DEPTH = 8 };
 
-static bool is_in_our_pid_namespace(pid_t pid)
+/* By the installed program, since a process chooses its own name. */
+static bool runs_one_of(const char *programs, pid_t pid)
+{
+	char path[64];
+	char program[PATH_MAX] = "";
+	struct stat status;
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	if (stat(path, &status) < 0 || status.st_uid != 0 ||
+	    readlink(path, program, sizeof(program) - 1) < 0)
+		return false;
+	/* An upgrade adds " (deleted)". */
+	program[strcspn(program, " ")] = '\0';
+	return is_listed(programs, basename(program));
+}
+
+/* Not by its pid namespace, which is ours under --pid host. */
+static bool is_in_container(pid_t pid)
 {
 	char path[64];
 	struct stat ours;
 	struct stat theirs;
 
-	(void)snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
-	return stat("/proc/self/ns/pid", &ours) == 0 && stat(path, &theirs) == 0 &&
-	       ours.st_ino == theirs.st_ino;
+	(void)snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	return stat("/", &ours) < 0 || stat(path, &theirs) < 0 || ours.st_dev != theirs.st_dev ||
+	       ours.st_ino != theirs.st_ino;
 }
 
 static int by_pid(const void *pid, const void *process)
@@ -35,20 +53,17 @@ static const struct process *parent_of(struct process_table table, const struct 
 	return bsearch(&process->parent, table.items, table.count, sizeof(*process), by_pid);
 }
 
-static bool has_helpers_name(const struct process *process)
-{
-	return is_listed(HELPERS, process->name) || same(process->name, "podman pause");
-}
-
 bool is_podman_helper(struct process_table table, const struct process *process)
 {
 	const struct process *above = parent_of(table, process);
 
+	if (runs_one_of(HELPERS, process->pid))
+		return true;
 	/* Beneath conmon are both a container and podman's clean-up. */
 	for (int depth = 0; above && above->uid != 0 && depth < MAX_DEPTH; depth++) {
-		if (has_helpers_name(above))
-			return is_in_our_pid_namespace(process->pid);
+		if (runs_one_of("conmon", above->pid))
+			return !is_in_container(process->pid);
 		above = parent_of(table, above);
 	}
-	return has_helpers_name(process);
+	return false;
 }

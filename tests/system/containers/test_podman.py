@@ -120,11 +120,17 @@ def test_stopping_a_task_leaves_the_containers_of_others_their_network(world):
     box.ok("sudo useradm add-project web --from ~/web", "alice")
     turn_on(box, "web")
     quietly(box, "podman network create net", "web")
-    for task in ("first", "second"):
-        line = f"{SERVE.format(task, f'-h {task}')} && touch ~/{task}; sleep 600"
+    # Neither a helper's name, nor a helper as the parent, nor the machine's pids save a process.
+    strays = "cp /bin/sleep ~/conmon; ~/conmon 601 & catatonit -- sleep 601 &"
+    strays += " podman run -d --rm --network none --pid host base sleep 601;"
+    for task, more in (("first", strays), ("second", "")):
+        line = f"{more} {SERVE.format(task, f'-h {task}')} && touch ~/{task}; sleep 600"
         box.ok(f"cd ~/web; sudo useradm start --detach --task {task} sh -c '{line}'", "alice")
         wait_until(box.path(f"/home/proj-web/{task}").exists, 60)
+    running = "pgrep -cf '^[^ ]*(conmon|sleep) 601$'"
+    assert box.run(running).out == "3\n"
     assert box.do("stop web first").err == ""
+    assert box.run(running).out == "0\n"
     wait_until(lambda: quietly(box, "podman ps --format '{{.Names}}'", "web") == "second\n")
     assert quietly(box, FETCH.format("second", "good.test"), "web").startswith("ok")
     assert quietly(box, "podman rm first", "web") == "first\n"
