@@ -4,6 +4,7 @@
 
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/os/file.h"
 #include "useradm/cli/cli.h"
 #include "useradm/cli/output.h"
 
@@ -43,4 +44,32 @@ int explain_path(struct context *cx, const struct project *project, const char *
 	     project->name);
 	warn_plain("  sudo useradm %s", line);
 	return 0;
+}
+
+static bool is_container_command(const char *command)
+{
+	return command && is_listed("docker docker-compose podman podman-compose", command);
+}
+
+static bool has_compose_file(const char *top)
+{
+	struct words names =
+		WORDS("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml");
+	SCOPED_FD directory = top ? open(top, DIRECTORY_FLAGS) : -1;
+	struct stat status;
+
+	for (size_t i = 0; directory >= 0 && i < names.count; i++)
+		if (fstatat(directory, names.items[i], &status, AT_SYMLINK_NOFOLLOW) == 0)
+			return true;
+	return false;
+}
+
+void suggest_containers(const struct project *project, const char *command, bool is_first)
+{
+	if (project_has_containers(project))
+		return;
+	if (is_container_command(command) ||
+	    (is_first && has_compose_file(project_directory(project))))
+		warn("note: docker and compose work only after: sudo useradm set %s containers on",
+		     project->name);
 }

@@ -131,7 +131,9 @@ static int ensure_tool(struct start *start, struct policy *policy)
 {
 	struct context *cx = start->in->cx;
 	const char *command = start->in->command.count ? start->in->command.items[0] : NULL;
-	int is_lacking = command ? tools_should_grant(cx, policy, command) : 0;
+	/* `containers on` provides docker, and a tool of that name would hide it. */
+	bool may_be_tool = command && !same(command, "docker");
+	int is_lacking = may_be_tool ? tools_should_grant(cx, policy, command) : 0;
 
 	TRY(is_lacking);
 	if (is_lacking) {
@@ -146,6 +148,7 @@ static int ensure_tool(struct start *start, struct policy *policy)
 	}
 	if (command && command[0] == '/')
 		TRY(explain_path(cx, start->choice.project, start->owner, command));
+	suggest_containers(&policy->project, command, start->is_first);
 	tools_prepare(policy, command);
 	if (command)
 		tools_advise(&policy->project, command, start->is_first || is_lacking);

@@ -175,3 +175,22 @@ def test_set_says_what_is_missing(box):
     box.ok("rm /usr/bin/podman")
     result = box.enter("echo in")
     assert result.out == "in\n" and "sudo apt install podman" in result.err
+
+
+def test_start_leads_to_the_setting(box):
+    pretend_installed(box)
+    box.script("/usr/bin/podman", "echo podman $*")
+    box.script("/home/alice/.local/bin/docker", "echo the Docker of alice")
+    box.ok("chown -R alice: /home/alice")
+    box.ok(f"git init -q ~/web; cd ~/web; touch compose.yaml; git add .; {COMMIT} -m a", "alice")
+
+    def start(command):
+        return box.run(f"cd ~/web; sudo useradm start -- {command}", "alice")
+
+    hint = "sudo useradm set web containers on"
+    assert hint in start("true").err
+    assert hint not in start("true").err
+    assert hint in start("docker ps").err
+    box.ok(hint, "alice")
+    result = start("docker ps")
+    assert result.out == "podman ps\n" and "docker" not in result.err, result
