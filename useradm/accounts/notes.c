@@ -24,9 +24,9 @@ static const char block[] = BEGIN
 	"  `sudo apt-get install -y NAME`; if it is refused, the owner gets a request.\n"
 	"- When something is refused, do not work around it. Show the person you work for the "
 	"lines\n"
-	"  that were printed. `useradm status --wait --timeout 10m` returns when they answer: "
-	"after\n"
-	"  0 run the same command again, 1 is a denial, and 2 means no answer yet.\n" END;
+	"  that were printed. `useradm status --wait --timeout 10m` returns when they answer.\n"
+	"  Exit status 0 means approved, so run the same command again; 1 means denied, and 2 no\n"
+	"  answer yet.\n" END;
 
 /* A block that has lost its end is left alone, since the rest of the file may be someone's notes.
  */
