@@ -26,7 +26,7 @@ enum { FIRST_ENGINE_ID = 65520 };
 
 /* The audit's probes are evaluated like any traffic, but are kept out of the projects' logs:
  * sockets of this gid, which no account may have (also in rules.nft), and refusals of this name. */
-enum { AUDIT_GID = 65535 };
+enum { PROBE_GID = 65535 };
 #define AUDIT_NAME "useradm-audit.invalid"
 
 /* With a project's name and uid. The answer's "yielded" is an object with such uids as keys. */

@@ -22,7 +22,7 @@ int become_user(struct context *cx, uid_t uid)
 	gid_t gid = user->pw_gid;
 
 	/* The saved gid is for quiet sockets. It gives access to nothing, and exec drops it. */
-	if (initgroups(user->pw_name, gid) < 0 || setresgid(gid, gid, AUDIT_GID) < 0 ||
+	if (initgroups(user->pw_name, gid) < 0 || setresgid(gid, gid, PROBE_GID) < 0 ||
 	    setresuid(uid, uid, uid) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno(cx, "cannot become uid %u", uid);
 	return 0;

@@ -17,7 +17,7 @@ static int map_parent(int socket, pid_t parent, uid_t uid, id_t first)
 {
 	SCOPED_CONTEXT cx = {0};
 	const char *ids = id_map_of_project(&cx, uid, first);
-	const char *groups = ids ? format(&cx, "%s%d %d 1\n", ids, AUDIT_GID, AUDIT_GID) : NULL;
+	const char *groups = ids ? format(&cx, "%s%d %d 1\n", ids, PROBE_GID, PROBE_GID) : NULL;
 	char byte = 0;
 
 	return !groups || read(socket, &byte, 1) != 1 ||
@@ -56,7 +56,7 @@ int become_subuid(struct context *cx, uid_t uid, id_t first, bool in_namespace)
 		return fail_errno(cx, "cannot become uid %u", id);
 	if (in_namespace)
 		TRY(enter_namespace(cx, uid, first));
-	if (setresgid(id, id, AUDIT_GID) < 0 || setresuid(id, id, id) < 0 ||
+	if (setresgid(id, id, PROBE_GID) < 0 || setresuid(id, id, id) < 0 ||
 	    prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno(cx, "cannot become uid %u", id);
 	return 0;

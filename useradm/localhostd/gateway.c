@@ -41,7 +41,7 @@ static int take_packet(const struct nlmsghdr *message, void *data)
 				      mnl_attr_get_payload_len(payload), &packet))
 		return MNL_CB_OK;
 	if (is_probe)
-		(void)setfsgid(AUDIT_GID);
+		(void)setfsgid(PROBE_GID);
 	if (packet.flow.protocol == IPPROTO_TCP)
 		tcp_take(&packet);
 	else if (packet.flow.protocol == IPPROTO_UDP)

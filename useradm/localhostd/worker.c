@@ -20,9 +20,6 @@
 #include "useradm/localhostd/stream.h"
 #include "useradm/netd/seccomp.h"
 
-/* linux/audit.h has a macro of this name, which would hide ours. */
-#undef AUDIT_GID
-
 #ifdef SYS_setresuid32
 #define ID_CALL(name) SYS_##name##32
 #else
@@ -119,7 +116,7 @@ static int drop_privilege(struct context *cx, uid_t uid, void (*open_raw)(void))
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
 
 	if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 ||
-	    syscall(ID_CALL(setresgid), uid, NOBODY, AUDIT_GID) < 0 ||
+	    syscall(ID_CALL(setresgid), uid, NOBODY, PROBE_GID) < 0 ||
 	    syscall(ID_CALL(setresuid), NOBODY, NOBODY, NOBODY) < 0 ||
 	    syscall(SYS_capset, &header, some) < 0)
 		return fail_errno(cx, "cannot give up root");

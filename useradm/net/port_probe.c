@@ -54,7 +54,7 @@ static union address address_of(const struct port_probe *probe)
 static int open_quiet_socket(const struct port_probe *probe)
 {
 	int type = (is_stream(probe) ? SOCK_STREAM : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC;
-	gid_t usual = (gid_t)setfsgid(AUDIT_GID);
+	gid_t usual = (gid_t)setfsgid(PROBE_GID);
 	int fd = socket(probe->address.family, type, 0);
 	int cause = errno;
 
