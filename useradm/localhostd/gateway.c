@@ -1,8 +1,10 @@
 #include "useradm/localhostd/gateway.h"
 
 #include <linux/netfilter/nfnetlink_log.h>
+#include <netinet/tcp.h>
 #include <stdalign.h>
 #include <sys/fsuid.h>
+#include <unistd.h>
 
 #include "lib/host/netd.h"
 #include "useradm/localhostd/loop.h"
@@ -29,6 +31,19 @@ void gateway_inject(const struct packet *packet, enum outcome outcome)
 			      length, 0, &address.any, size);
 }
 
+static bool is_reset(const struct packet *packet)
+{
+	return packet->flow.protocol == IPPROTO_TCP &&
+	       (packet->segment[offsetof(struct tcphdr, th_flags)] & TH_RST);
+}
+
+static void report_missed_call(const struct packet *reset)
+{
+	uint16_t port = ntohs(reset->flow.source.port);
+
+	(void)!write(inside->missed_calls[1], &port, sizeof(port));
+}
+
 static int take_packet(const struct nlmsghdr *message, void *data)
 {
 	const struct nlattr *payload = netfilter_attribute(message, NFULA_PAYLOAD);
@@ -42,7 +57,9 @@ static int take_packet(const struct nlmsghdr *message, void *data)
 		return MNL_CB_OK;
 	if (is_probe)
 		(void)setfsgid(PROBE_GID);
-	if (packet.flow.protocol == IPPROTO_TCP)
+	if (is_reset(&packet))
+		report_missed_call(&packet);
+	else if (packet.flow.protocol == IPPROTO_TCP)
 		tcp_take(&packet);
 	else if (packet.flow.protocol == IPPROTO_UDP)
 		udp_take(&packet);

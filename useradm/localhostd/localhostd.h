@@ -1,5 +1,6 @@
 /* localhostd keeps one project's private localhost: it makes the namespace, hands it to the gate,
- * and keeps the workers running. It runs as root, and reads nothing that the project sends. */
+ * and keeps the workers running. It runs as root, and of what the project sends it learns only the
+ * numbers of closed ports that were called. */
 #pragma once
 
 #include "useradm/localhostd/namespace.h"

@@ -148,6 +148,8 @@ static int open_sockets(struct context *cx, struct namespace *out)
 {
 	struct content rules;
 
+	if (pipe2(out->missed_calls, O_CLOEXEC | O_NONBLOCK) < 0)
+		return fail_errno(cx, "cannot make a pipe");
 	TRY(open_packets(cx, &out->packets));
 	TRY(open_family(cx, AF_INET, out));
 	out->listeners[1] = -1;

@@ -28,6 +28,7 @@ struct namespace
 	int fd;
 	ino_t proc_inode; /* of /proc/PID/net/dev, for a process in it */
 	int packets;
+	int missed_calls[2]; /* a pipe of port numbers, from the gateway to localhostd */
 	int listeners[FAMILY_COUNT];
 	int injectors[FAMILY_COUNT][OUTCOME_COUNT];
 	struct nft_ctx *nft;

@@ -13,6 +13,7 @@
 #include "lib/store/state.h"
 #include "useradm/localhostd/diversions.h"
 #include "useradm/localhostd/localhostd.h"
+#include "useradm/localhostd/missed_calls.h"
 #include "useradm/localhostd/worker.h"
 #include "useradm/netd/engine.h"
 
@@ -23,6 +24,8 @@ enum {
 	LINGER_TICKS = 60,
 	/* After `stop`, root's processes take a moment to close their sessions. */
 	RELEASE_TICKS = 5,
+	/* The log's usual rate. A look that finds nothing to log counts as a record. */
+	RECORDS_IN_TICK = 10,
 };
 
 struct server {
@@ -156,16 +159,21 @@ int localhostd_serve(struct context *cx, const struct localhostd *localhostd, in
 				.ticks_to_linger = LINGER_TICKS};
 	SCOPED_FD signals = take_signals(cx);
 	int64_t next_tick = 0;
+	int records_left = 0;
 	int ending = 0;
 
 	TRY(signals);
 	NEED(server.program);
 	while (!ending) {
-		struct pollfd watches[] = {{signals, POLLIN, 0}, {localhostd->listener, POLLIN, 0}};
+		struct pollfd watches[] = {
+			{signals, POLLIN, 0},
+			{localhostd->listener, POLLIN, 0},
+			{records_left ? server.namespace->missed_calls[0] : -1, POLLIN, 0}};
 		int64_t now = clock_milliseconds();
 
 		if (now >= next_tick) {
 			next_tick = now + TICK_MS;
+			records_left = RECORDS_IN_TICK;
 			ending = tick(&server);
 		} else if (poll(watches, COUNT(watches), (int)(next_tick - now)) < 0 &&
 			   errno != EINTR) {
@@ -177,6 +185,11 @@ int localhostd_serve(struct context *cx, const struct localhostd *localhostd, in
 
 			if (asker >= 0 && (ending = answer(&server, asker)))
 				*client = take_fd(&asker);
+		} else if (watches[2].revents) {
+			int written = missed_calls_log(server.namespace->uid, watches[2].fd,
+						       records_left);
+
+			records_left -= written ? written : 1;
 		}
 	}
 	return ending;

@@ -225,7 +225,8 @@ static bool is_for_workers(const struct namespace *namespace, int fd)
 		if (fd == namespace->listeners[i])
 			return true;
 	}
-	return fd == namespace->fd || fd == namespace->packets || fd == channel_watch.fd;
+	return fd == namespace->fd || fd == namespace->packets ||
+	       fd == namespace->missed_calls[1] || fd == channel_watch.fd;
 }
 
 static int close_the_rest(struct context *cx, const struct namespace *namespace)

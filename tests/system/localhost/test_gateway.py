@@ -121,6 +121,24 @@ def test_a_grant_leads_to_the_owners_port_while_it_lasts(box, world):
     wait_until(lambda: "refused" in session.run(call("127.0.0.1", 5432)))
 
 
+def test_a_call_that_misses_the_owners_port_is_logged_with_the_grant(box, world):
+    box.ok("useradm add-project web")
+    world.serve("web", "tcp:3000")
+    world.serve("+alice", "tcp:5432 tcp:5433 tcp:6379")
+    world.serve("app", "tcp:6379")
+    world.reaches("app", "tcp 127.0.0.1 6379")
+    # Another project's, nobody's, and the owner's.
+    world.is_refused("app", *(f"tcp 127.0.0.1 {port}" for port in (3000, 4000)), control=None)
+    world.is_refused("app", "tcp 127.0.0.1 5432")
+    assert list(world.denials(1)) == ["localhost:5432"]
+    assert "sudo useradm allow app net localhost:5432" in box.inside("useradm status")
+    box.do("set app network open")
+    world.is_refused("app", "tcp ::1 5433")
+    denied = world.denials(2)
+    assert denied["localhost:5433"]["allow"] == "sudo useradm allow app net localhost:5433"
+    assert len(denied) == 2
+
+
 def test_an_open_session_follows_the_machines_routes_address_and_resolver(box, world):
     box.ok("ip route delete default")
     session = Shell(box)
