@@ -11,6 +11,7 @@ struct localhostd {
 	const char *pin;
 	const char *socket;
 	int listener;
+	volatile bool *is_alive; /* in memory that is shared with its watcher, which clears it */
 };
 
 enum ending {

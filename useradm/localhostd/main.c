@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -20,6 +21,8 @@
 
 /* Time for the old workers to end, and a brake on a daemon that keeps crashing. */
 enum { RESTART_MS = 500 };
+/* Longer than the daemon waits for a worker to start, and shorter than the gate waits for it. */
+enum { MOST_SILENT_SECONDS = 12 };
 
 /* Fails with -EWOULDBLOCK if another one has the directory, or has just removed it. */
 static int lock_directory(struct context *cx, const char *path)
@@ -74,35 +77,65 @@ static int start_again(struct context *cx, const char *uid)
 	return job_become(cx, &(struct job){.argv = WORDS(LOCALHOSTD_FILE, uid)});
 }
 
-/* Open sessions would have no way out until the next one began. It holds nothing, so that any
- * other start can also take over. */
-static int watch_over(struct context *cx, pid_t daemon, const char *uid)
+/* Returns whether the daemon has ended by its own choice. One that stops or hangs is killed.
+ * Silence is counted in our own turns, so that a machine which has stalled loses no connection. */
+static bool await_daemon(pid_t daemon, volatile bool *is_alive)
 {
+	sigset_t news;
 	int status = 0;
 
-	closefrom(STDERR_FILENO + 1);
-	if (prctl(PR_SET_NAME, "localhost-watch") < 0 ||
-	    TEMP_FAILURE_RETRY(waitpid(daemon, &status, WUNTRACED)) < 0)
-		return fail_errno(cx, "cannot watch over localhostd");
-	if (WIFEXITED(status))
-		return 0;
-	if (WIFSTOPPED(status) && kill(daemon, SIGKILL) == 0)
+	/* If this fails, an ending is only seen later. */
+	(void)(sigemptyset(&news) || sigaddset(&news, SIGCHLD) ||
+	       sigprocmask(SIG_BLOCK, &news, NULL));
+	for (int silent = 0; silent < MOST_SILENT_SECONDS; silent = *is_alive ? 0 : silent + 1) {
+		pid_t changed = waitpid(daemon, &status, WNOHANG | WUNTRACED);
+
+		if (changed > 0 && WIFSTOPPED(status))
+			break;
+		if (changed)
+			return changed < 0 || WIFEXITED(status);
+		*is_alive = false;
+		(void)sigtimedwait(&news, NULL, &(struct timespec){.tv_sec = 1});
+	}
+	if (kill(daemon, SIGKILL) == 0)
 		(void)TEMP_FAILURE_RETRY(waitpid(daemon, NULL, 0));
+	return false;
+}
+
+/* Open sessions would have no way out until the next one began. It holds nothing, so that any
+ * other start can also take over. */
+static int watch_over(struct context *cx, pid_t daemon, volatile bool *is_alive, const char *uid)
+{
+	sigset_t none;
+
+	closefrom(STDERR_FILENO + 1);
+	(void)prctl(PR_SET_NAME, "localhost-watch");
+	if (await_daemon(daemon, is_alive))
+		return 0;
+	if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+		return fail_errno(cx, "cannot unblock signals");
 	TRY(clock_sleep(RESTART_MS));
 	return start_again(cx, uid);
 }
 
-static int run_daemon(struct context *cx, const struct localhostd *localhostd, const char *uid)
+static int run_daemon(struct context *cx, struct localhostd *localhostd, const char *uid)
 {
+	void *sign =
+		mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	SCOPED_FD client = -1;
 
+	if (sign == MAP_FAILED)
+		return fail_memory(cx);
+	localhostd->is_alive = sign;
 	TRY(shed_inheritance(cx));
 	leave_callers_unit(localhostd->namespace.uid);
 
 	pid_t daemon = fork();
 
 	if (daemon > 0)
-		return watch_over(cx, daemon, uid);
+		return watch_over(cx, daemon, sign, uid);
+	/* The workers have no business with it. */
+	(void)madvise(sign, sizeof(bool), MADV_DONTFORK);
 
 	int ending = localhostd_serve(cx, localhostd, &client);
 

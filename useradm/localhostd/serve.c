@@ -171,6 +171,7 @@ int localhostd_serve(struct context *cx, const struct localhostd *localhostd, in
 			{records_left ? server.namespace->missed_calls[0] : -1, POLLIN, 0}};
 		int64_t now = clock_milliseconds();
 
+		*localhostd->is_alive = true;
 		if (now >= next_tick) {
 			next_tick = now + TICK_MS;
 			records_left = RECORDS_IN_TICK;

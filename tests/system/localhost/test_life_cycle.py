@@ -10,6 +10,15 @@ from tests.system.world import GOOD
 
 CALL = f"head -1 </dev/tcp/{GOOD}/22 | cut -c1-2"
 DIRECTORY = "/run/useradm/localhost"
+# A traced process's parent is not told that it has stopped. strace would also delay its death.
+HOLD = """
+import ctypes, os, sys
+PTRACE_ATTACH, pid = 16, int(sys.argv[1])
+assert ctypes.CDLL(None).ptrace(PTRACE_ATTACH, pid, None, None) == 0
+os.waitpid(pid, 0)
+print("held")
+os.waitpid(pid, 0)
+"""
 
 
 def is_gone(box):
@@ -65,6 +74,15 @@ def test_an_open_session_outlives_its_helpers(box, world):
     box.ok(f"rm {program}")
     wait_until(lambda: is_gone(box))
     assert session.run(f"timeout 0.3 bash -c '{CALL}'") == ""
+
+
+@pytest.mark.slow
+def test_a_daemon_that_falls_silent_is_replaced_while_an_entry_waits(box):
+    session = Shell(box)
+    daemon = pid_of(box, "localhostd")
+    assert box.start(["python3", "-uc", HOLD, str(daemon)]).stdout.readline() == "held\n"
+    assert box.inside(NAMESPACE).strip() == session.run(NAMESPACE)
+    assert pid_of(box, "localhostd") != daemon
 
 
 @pytest.mark.slow
