@@ -161,6 +161,16 @@ def test_an_entry(app, span):
     check_granted(app, "root", MODULE, command, "entry", "/data ro,", span=span)
 
 
+def test_an_entry_into_a_private_localhost(app):
+    app.do("set app localhost private")
+    app.script("/opt/look", "readlink /proc/self/ns/net")
+    assert app.inside("/opt/look") != app.ok("/opt/look")
+    app.start_inside("echo; sleep 600")
+    check_granted(
+        app, "root", MODULE, "runuser -u proj-app /opt/look", "entry", app.inside("/opt/look")
+    )
+
+
 def test_a_refused_entry_and_everyone_else(app):
     app.write("/etc/sudoers.d/bob", "bob ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     assert app.ok("sudo -u proj-app id -un", "alice") == "proj-app\n"
