@@ -122,8 +122,11 @@ void tcp_take(const struct packet *syn)
 			gateway_inject(syn, OUTCOME_CONNECTED);
 		return;
 	}
+	/* We are not told when the project gives up. If it still waits, it sends its SYN again. */
+	if (call_count == MOST_CALLS)
+		stream_reset(call_end(TAILQ_FIRST(&calls)));
 
-	int result = call_count < MOST_CALLS ? call_begin(syn) : -ECONNREFUSED;
+	int result = call_begin(syn);
 
 	if (result < 0)
 		refuse(syn, -result);

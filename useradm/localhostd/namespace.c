@@ -164,7 +164,11 @@ static int open_sockets(struct context *cx, struct namespace *out)
 	out->nft = nft_ctx_new(NFT_CTX_DEFAULT);
 	if (!out->nft || nft_ctx_buffer_output(out->nft) || nft_ctx_buffer_error(out->nft))
 		return fail_memory(cx);
-	return namespace_run_rules(cx, out, rules.bytes);
+	TRY(namespace_run_rules(cx, out, rules.bytes));
+	/* A half-closed connection whose reader pauses has a packet only every two minutes, and
+	 * would lose its redirection after one. The rules have loaded the module that has this. */
+	(void)!set_sysctl(cx, SYSCTL_DIR "netfilter/nf_conntrack_tcp_timeout_close_wait", "600");
+	return 0;
 }
 
 int namespace_open(struct context *cx, const char *pin, struct namespace *out)

@@ -22,9 +22,12 @@ enum {
 	/* Our memory is outside the project's limit. With so much held, chunks become small. */
 	MUCH_HELD = 32 * MIB,
 	SMALL_CHUNK = 4 * KIB,
-	/* Below the minute for which connection tracking remembers a half-closed connection. */
+	/* Below the minute for which connection tracking remembers a half-closed connection. It is
+	 * also the interval, as the next probe waits for that even after an answer. */
 	KEEPALIVE_SECONDS = 30,
-	/* How long a reset waits for the data that came before it to be taken. */
+	KEEPALIVE_PROBES = 20,
+	/* A reset waits for the data that came before it to be taken, but only so long if the other
+	 * end is sending, and so may never read. */
 	RESET_MS = 2000,
 };
 
@@ -159,6 +162,11 @@ static bool is_drained(const struct side *from, const struct side *to)
 	       (ioctl(to->watch.fd, SIOCOUTQNSD, &unsent) < 0 || unsent == 0);
 }
 
+static bool sends_in_vain(const struct side *from, const struct side *to)
+{
+	return to->is_broken && !from->has_ended && (from->is_readable || to->held.bytes);
+}
+
 static void end_if_over(struct stream *stream)
 {
 	const struct side *a = &stream->sides[0];
@@ -173,7 +181,11 @@ static void end_if_over(struct stream *stream)
 		stream->reset_by = clock_milliseconds() + RESET_MS;
 		LIST_INSERT_HEAD(&broken, stream, link);
 	}
-	if ((is_drained(a, b) && is_drained(b, a)) || clock_milliseconds() >= stream->reset_by)
+
+	bool is_overdue = (sends_in_vain(a, b) || sends_in_vain(b, a)) &&
+			  clock_milliseconds() >= stream->reset_by;
+
+	if (is_overdue || (is_drained(a, b) && is_drained(b, a)))
 		end(stream, true);
 }
 
@@ -208,10 +220,13 @@ static bool set_options(int fd)
 {
 	const int on = 1;
 	const int idle = KEEPALIVE_SECONDS;
+	const int probes = KEEPALIVE_PROBES;
 
 	return set_resets_on_close(fd, true) &&
 	       setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0 &&
 	       setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle, sizeof(idle)) == 0 &&
+	       setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &idle, sizeof(idle)) == 0 &&
+	       setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &probes, sizeof(probes)) == 0 &&
 	       setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on)) == 0;
 }
 

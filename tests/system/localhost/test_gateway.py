@@ -6,7 +6,7 @@ from tests.system.world import DATABASE, GOOD, OURS, ROUTER
 
 # Answers a line with what it asks for.
 SERVER = """
-import hashlib, socket, struct, threading, time
+import fcntl, hashlib, socket, struct, termios, threading, time
 def answer(peer):
     stream = peer.makefile("rb")
     wish = stream.readline()
@@ -17,8 +17,9 @@ def answer(peer):
         while data := stream.read1(1 << 20):
             peer.sendall(data)
     else:
-        peer.sendall(b"last words")
-        time.sleep(0.1)
+        peer.sendall(b"last words" * 50000)
+        while any(fcntl.ioctl(peer, termios.TIOCOUTQ, bytes(4))):
+            time.sleep(0.05)
         peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     stream.close()
     peer.close()
@@ -36,7 +37,7 @@ while True:
     "HOST", repr(GOOD)
 )
 CLIENT = """
-import hashlib, os, socket, threading
+import hashlib, os, socket, threading, time
 from concurrent.futures import ThreadPoolExecutor
 def call(wish):
     peer = socket.create_connection((HOST, 9000), 30)
@@ -49,6 +50,7 @@ def echo(size):
     peer, data = call(b"echo"), os.urandom(size)
     threading.Thread(target=send, args=(peer, data)).start()
     assert peer.makefile("rb").read() == data
+late, deaf, begun = call(b"reset"), call(b"reset"), time.monotonic()
 list(ThreadPoolExecutor(8).map(echo, [0, 1, 70000, *[6 << 20] * 5]))
 
 # The server is slow to read, and answers after the end.
@@ -61,10 +63,15 @@ peer.send(b"!", socket.MSG_OOB)
 send(peer, b"after urgent data")
 assert peer.recv(32) == hashlib.sha256(b"after urgent data").digest()
 
-peer = call(b"reset")
-assert peer.recv(99) == b"last words"
+# One that only sends learns of the reset, and one that reads late loses nothing by it.
 try:
-    print(peer.recv(99))
+    while True:
+        deaf.sendall(data)
+except ConnectionError:
+    time.sleep(max(0, begun + 3 - time.monotonic()))
+assert late.makefile("rb").read(500000) == b"last words" * 50000
+try:
+    print(late.recv(99))
 except ConnectionResetError:
     print("reset")
 
@@ -80,6 +87,32 @@ print(*(len(peer.recv(65536)) for _ in range(3)))
 """.replace(
     "HOST", repr(GOOD)
 )
+# It prints what two sockets that are tied to eth0 get from localhost.
+TIED = """
+import socket
+for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM):
+    peer = socket.socket(type=kind)
+    peer.settimeout(1)
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
+    try:
+        peer.connect(("127.0.0.1", 5432))
+        peer.send(b"hello")
+        print(peer.recv(99))
+    except OSError:
+        print("nothing")
+"""
+GIVE_UP = """
+import socket, time
+for port in range(10000, 14200):
+    with socket.socket() as peer:
+        peer.setblocking(False)
+        peer.connect_ex((HOST, port))
+    if port % 200 == 0:
+        socket.create_connection((HOST, 22), 8).close()
+socket.create_connection((HOST, 22), 8)
+""".replace(
+    "HOST", repr(GOOD)
+)
 
 
 def call(host, port):
@@ -89,10 +122,19 @@ def call(host, port):
 def test_data_ends_and_resets_arrive_as_they_were_sent(box, world):
     box.start(["ip", "netns", "exec", "outside", "python3", "-c", SERVER]).stdout.readline()
     assert box.inside(["python3", "-c", CLIENT]) == "reset\n1000 1000 500\n"
+    # The kernel probes a reader that pauses only every 120 s.
+    assert int(box.inside("cat /proc/sys/net/netfilter/nf_conntrack_tcp_timeout_close_wait")) > 120
     # Debian 12 gives ping sockets to nobody.
     box.inside(f"ping -c1 {GOOD}")
     assert box.enter(f"ping -c1 -W8 {DATABASE}").status == 1
     assert f"{DATABASE}" in " ".join(world.denials(1))
+
+
+def test_calls_that_were_given_up_leave_room_for_others(box, world):
+    silence = """table inet silence { chain in {
+        type filter hook input priority 0; tcp dport 10000-14200 drop; }; }"""
+    box.ok("ip netns exec outside nft -f -", stdin=silence)
+    box.inside(["python3", "-c", GIVE_UP])
 
 
 def test_a_grant_leads_to_the_owners_port_while_it_lasts(box, world):
@@ -117,6 +159,7 @@ def test_a_grant_leads_to_the_owners_port_while_it_lasts(box, world):
     box.do("set app network open")
     assert "refused" in session.run(call("127.0.0.1", 5432))
     assert session.run(call(OURS, 5432)).startswith("ok")
+    assert box.inside(["python3", "-c", TIED]) == "nothing\nnothing\n"
     box.do("allow app net localhost:5432 --for 2s")
     wait_until(lambda: "refused" in session.run(call("127.0.0.1", 5432)))
 
