@@ -1,5 +1,6 @@
 /* Pings go out by raw sockets, as Debian 12 gives ping sockets to nobody. Those get every echo
  * reply that comes to the machine, so only one with our id and from the right host is passed on. */
+#include <linux/filter.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <sys/random.h>
@@ -7,33 +8,30 @@
 #include "useradm/localhostd/gateway.h"
 #include "useradm/localhostd/loop.h"
 
-enum { MOST_PINGS = 256, REPLIES_IN_TURN = 64, ID_OFFSET = 4 };
-/* linux/icmp.h has it, but clashes with netinet/ip_icmp.h. */
-enum { ICMP_FILTER = 1 };
+enum { MOST_PINGS = UINT8_MAX + 1, REPLIES_IN_TURN = 64, ID_OFFSET = 4 };
 
 static struct watch sockets[FAMILY_COUNT];
-/* A ping's id on the machine is `first_id` and its place here. The oldest gives way. */
+/* The two bytes of a ping's id on the machine are `tag` and its place here. The oldest gives way.
+ */
 static struct flow pings[MOST_PINGS];
 static size_t next_place;
-static uint16_t first_id;
+static uint8_t tag;
 static uint8_t bytes[MOST_PACKET];
 
 static void take_reply(const union socket_address *sender, uint8_t *reply, size_t length)
 {
 	int family = sender->any.sa_family;
-	uint16_t id = 0;
 
 	if (length < ECHO_HEADER ||
 	    reply[0] != (family == AF_INET ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY))
 		return;
-	memcpy(&id, reply + ID_OFFSET, sizeof(id));
 
-	uint16_t place = (uint16_t)(id - first_id);
+	uint8_t place = reply[ID_OFFSET + 1];
 
-	if (place >= MOST_PINGS || pings[place].family != family ||
+	if (reply[ID_OFFSET] != tag || pings[place].family != family ||
 	    !same_endpoint(pings[place].destination, endpoint_of(sender)))
 		return;
-	memcpy(reply + ID_OFFSET, &pings[place].source.port, sizeof(id));
+	memcpy(reply + ID_OFFSET, &pings[place].source.port, sizeof(uint16_t));
 	gateway_inject(&(struct packet){flow_reversed(pings[place]), reply, length},
 		       OUTCOME_DELIVER);
 }
@@ -57,24 +55,34 @@ static void on_reply(struct watch *watch, uint32_t events)
 	}
 }
 
-/* The kernel may have no IPv6. */
+/* Without the filter, each answer to one project's flood would wake every other's gateway. */
+static void open_family(struct watch *watch, int family, int protocol)
+{
+	const uint16_t past_header = family == AF_INET ? BPF_B | BPF_MSH : BPF_IMM;
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LDX | past_header, 0),
+		BPF_STMT(BPF_LD | BPF_B | BPF_IND, ID_OFFSET),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, tag, 0, 1),
+		BPF_STMT(BPF_RET, UINT32_MAX),
+		BPF_STMT(BPF_RET, 0),
+	};
+
+	/* The kernel may have no IPv6. */
+	*watch = (struct watch){socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
+				on_reply};
+	if (watch->fd < 0)
+		return;
+	(void)setsockopt(watch->fd, SOL_SOCKET, SO_ATTACH_FILTER,
+			 &(struct sock_fprog){COUNT(code), code}, sizeof(struct sock_fprog));
+	if (!loop_add(watch, EPOLLIN))
+		loop_close(watch);
+}
+
 void echo_open(void)
 {
-	const int type = SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC;
-	const uint32_t replies4 = ~(1U << ICMP_ECHOREPLY);
-	struct icmp6_filter replies6;
-
-	(void)!getrandom(&first_id, sizeof(first_id), GRND_NONBLOCK);
-	sockets[0] = (struct watch){socket(AF_INET, type, IPPROTO_ICMP), on_reply};
-	sockets[1] = (struct watch){socket(AF_INET6, type, IPPROTO_ICMPV6), on_reply};
-	/* These only spare us the machine's other ICMP. */
-	ICMP6_FILTER_SETBLOCKALL(&replies6);
-	ICMP6_FILTER_SETPASS(ICMP6_ECHO_REPLY, &replies6);
-	(void)setsockopt(sockets[0].fd, SOL_RAW, ICMP_FILTER, &replies4, sizeof(replies4));
-	(void)setsockopt(sockets[1].fd, SOL_ICMPV6, ICMP6_FILTER, &replies6, sizeof(replies6));
-	for (size_t i = 0; i < FAMILY_COUNT; i++)
-		if (sockets[i].fd >= 0 && !loop_add(&sockets[i], EPOLLIN))
-			loop_close(&sockets[i]);
+	(void)!getrandom(&tag, sizeof(tag), GRND_NONBLOCK);
+	open_family(&sockets[0], AF_INET, IPPROTO_ICMP);
+	open_family(&sockets[1], AF_INET6, IPPROTO_ICMPV6);
 }
 
 void echo_take(const struct packet *request)
@@ -90,11 +98,9 @@ void echo_take(const struct packet *request)
 		place = next_place++ % MOST_PINGS;
 		pings[place] = *flow;
 	}
-
-	uint16_t id = (uint16_t)(first_id + place);
-
 	memcpy(bytes, request->segment, request->length);
-	memcpy(bytes + ID_OFFSET, &id, sizeof(id));
+	bytes[ID_OFFSET] = tag;
+	bytes[ID_OFFSET + 1] = (uint8_t)place;
 	/* For IPv6, the kernel writes its own. */
 	icmp_set_checksum(bytes, request->length);
 	if (sendto(sockets[flow->family == AF_INET6].fd, bytes, request->length, 0, &address.any,

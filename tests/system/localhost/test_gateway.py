@@ -1,8 +1,8 @@
 """The way out. tests/system/network has the modes and grants, under both settings."""
 
 from tests.machine import wait_until
-from tests.system.localhost.sessions import Shell
-from tests.system.world import DATABASE, GOOD, OURS, ROUTER
+from tests.system.localhost.sessions import Shell, pid_of
+from tests.system.world import DATABASE, GOOD, IPV6, OURS, ROUTER
 
 # Answers a line with what it asks for.
 SERVER = """
@@ -135,6 +135,18 @@ def test_calls_that_were_given_up_leave_room_for_others(box, world):
         type filter hook input priority 0; tcp dport 10000-14200 drop; }; }"""
     box.ok("ip netns exec outside nft -f -", stdin=silence)
     box.inside(["python3", "-c", GIVE_UP])
+
+
+def test_others_pings_do_not_wake_the_gateway(box, world):
+    box.do("set app network open")
+    box.inside(f"ping -c1 {GOOD} && ping -c1 {IPV6[0]}")
+    gateway = pid_of(box, "gateway")
+    tracer = box.start(f"exec strace -e trace=recvfrom -o /root/calls -p {gateway}")
+    assert "attached" in tracer.stdout.readline()
+    # A gateway takes one id in 256, by its first byte.
+    box.ok(f"for id in 256 512 768; do ping -e $id -fc20 {GOOD}; done")
+    box.inside(f"ping -c1 {GOOD}")
+    assert 0 < box.read("/root/calls").count(GOOD) <= 21
 
 
 def test_a_grant_leads_to_the_owners_port_while_it_lasts(box, world):
