@@ -123,7 +123,7 @@ void tcp_take(const struct packet *syn)
 		return;
 	}
 	/* We are not told when the project gives up. If it still waits, it sends its SYN again. */
-	if (call_count == MOST_CALLS)
+	if (call_count == MOST_CALLS && !TAILQ_EMPTY(&calls))
 		stream_reset(call_end(TAILQ_FIRST(&calls)));
 
 	int result = call_begin(syn);
