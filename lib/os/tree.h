@@ -7,5 +7,6 @@
 CHECKED int tree_copy(struct context *cx, int from, int to, uid_t owner);
 /* Deletes a file or directory, however deep, and stops at a mount. A missing one is no error. */
 CHECKED int tree_delete(struct context *cx, int parent, const char *name);
-/* The same for an absolute path, in a directory whose place only root controls. */
+/* The same for an absolute path, which may cross mounts on its way. Nobody with fewer rights than
+ * the caller may control the place of its directory. */
 CHECKED int tree_delete_path(struct context *cx, const char *path);

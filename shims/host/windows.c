@@ -32,8 +32,7 @@ static _Noreturn void delete_after(struct context *cx, int program, const char *
 	if (pid != 0)
 		_exit(pid < 0);
 	closefrom(STDOUT_FILENO);
-	_exit(TEMP_FAILURE_RETRY(poll(&ended, 1, -1)) < 0 ||
-	      tree_delete(cx, AT_FDCWD, directory) < 0);
+	_exit(TEMP_FAILURE_RETRY(poll(&ended, 1, -1)) < 0 || tree_delete_path(cx, directory) < 0);
 }
 
 /* We become the program, so that its signals and status are its own. Another process tidies up. */

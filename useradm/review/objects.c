@@ -188,7 +188,7 @@ int pack_receive(const struct receipt *receipt)
 
 	int result = receive_through(receipt, incoming);
 
-	(void)!tree_delete(&cleanup, AT_FDCWD, incoming);
+	(void)!tree_delete_path(&cleanup, incoming);
 	if (result < 0 && access(shallow, F_OK) == 0 && !strstr(cx->error, "space"))
 		return fail(cx, -result,
 			    "%s; your history is shallow, and 'git fetch --unshallow' may help",
