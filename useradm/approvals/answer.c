@@ -33,8 +33,9 @@ static int conclude(const struct answering *at, const char *answer, struct words
 				.target = request->target,
 				.actor = invoking_user(),
 				.request = request->id};
+	bool is_command = !request->subject && !request_is_push(request);
 	const char *what =
-		request->subject ? request_title(cx, request) : quoted_words(cx, request->argv);
+		is_command ? quoted_words(cx, request->argv) : request_title(cx, request);
 
 	NEED(what);
 	if (log_write(cx, &record) < 0)
@@ -46,10 +47,10 @@ static int conclude(const struct answering *at, const char *answer, struct words
 					  "answer", answer, "stored", document_array(cx, stored),
 					  "kind", request->kind, "value",
 					  document_string(cx, request->value)));
-	if (request->subject)
-		say("%s: %s", record.project, what);
-	else
+	if (is_command)
 		say("%s, as %s, in the host's /: %s", record.project, request->target, what);
+	else
+		say("%s: %s", record.project, what);
 	for (size_t i = 0; i < stored.count; i++)
 		say("%s now has: %s", record.project, stored.items[i]);
 	if (request->subject && stored.count && request->scope)

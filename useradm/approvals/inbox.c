@@ -5,8 +5,12 @@
 #include "lib/base/locations.h"
 #include "lib/base/text.h"
 #include "lib/check/settle.h"
+#include "lib/model/grant_value.h"
 #include "lib/os/file.h"
 #include "lib/store/state.h"
+
+/* Places in: SHADOW_NAME git-push URL MODE (REF OLD NEW)... */
+enum { PUSH_URL = 2, PUSH_MODE, PUSH_FIRST_UPDATE };
 
 static bool has_waiting_install(const struct queue *queue)
 {
@@ -81,6 +85,45 @@ int inbox_load(struct context *cx, struct inbox *out)
 	return 0;
 }
 
+bool request_is_push(const struct approval *request)
+{
+	struct words argv = request->argv;
+
+	return request_is(request, KIND_PUSH) && argv.count > PUSH_FIRST_UPDATE &&
+	       (argv.count - PUSH_FIRST_UPDATE) % 3 == 0 && same(argv.items[0], SHADOW_NAME) &&
+	       same(argv.items[1], GIT_PUSH);
+}
+
+static bool is_absent(const char *id)
+{
+	return id[strspn(id, "0")] == '\0';
+}
+
+/* Ids are given whole, as an approval for once is bound to them. */
+static void describe_push(struct context *cx, struct words argv, struct text *title)
+{
+	const char *mode = argv.items[PUSH_MODE];
+
+	text_add(title, "git push ");
+	if (!same(mode, "plain"))
+		text_format(title, "--%s ", mode);
+	text_add(title, "to ");
+	text_add(title, quoted(cx, argv.items[PUSH_URL]));
+	for (size_t i = PUSH_FIRST_UPDATE; i < argv.count; i += 3) {
+		const char *old = argv.items[i + 1];
+		const char *new = argv.items[i + 2];
+
+		text_add(title, i == PUSH_FIRST_UPDATE ? ": " : "; ");
+		text_add(title, quoted(cx, argv.items[i]));
+		if (is_absent(new))
+			text_format(title, " is deleted, at %s", old);
+		else if (is_absent(old))
+			text_format(title, " is created, at %s", new);
+		else
+			text_format(title, " moves from %s to %s", old, new);
+	}
+}
+
 const char *request_title(struct context *cx, const struct approval *request)
 {
 	struct text title = {.cx = cx};
@@ -91,6 +134,8 @@ const char *request_title(struct context *cx, const struct approval *request)
 	} else if (request_is(request, KIND_REPO)) {
 		text_add(&title, "fetch ");
 		text_add(&title, quoted(cx, request->value));
+	} else if (request_is_push(request)) {
+		describe_push(cx, request->argv, &title);
 	} else {
 		text_add(&title, "sudo ");
 		if (!same(request->target, "root"))

@@ -22,3 +22,5 @@ CHECKED int inbox_load(struct context *cx, struct inbox *out);
 CHECKED int inbox_uids(struct context *cx, uid_t **out, size_t *count);
 /* What is asked for, in one line: "sudo apt-get install jq", "connect to example.com:443". */
 CHECKED const char *request_title(struct context *cx, const struct approval *request);
+/* Whether the title tells of a push in words, rather than by the command that would run. */
+bool request_is_push(const struct approval *request);

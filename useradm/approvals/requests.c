@@ -136,7 +136,8 @@ int verb_requests(struct invocation *in)
 	bool has_command = false;
 
 	for (size_t i = 0; i < list.count; i++)
-		has_command = has_command || !list.items[i].request.subject;
+		has_command |=
+			!list.items[i].request.subject && !request_is_push(&list.items[i].request);
 	if (list.count == 0)
 		say("No requests are waiting.");
 	else

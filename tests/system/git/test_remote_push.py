@@ -197,6 +197,19 @@ def test_an_approval_covers_that_one_update(app):
     assert last["argv"][3:] == ["refs/heads/agent/release", ZERO, refs(app)["refs/heads/main"]]
 
 
+def test_a_request_says_what_the_push_does_to_each_ref(app):
+    upstream.git(app, "branch gone main")
+    old, new = refs(app)["refs/heads/main"], app.inside("git rev-parse HEAD").strip()
+    refused(app, "git push --atomic origin HEAD:main :gone HEAD:refs/tags/v1", "may not push")
+    listing = app.do("requests").out
+    answer = app.do(["approve", app.requests()[0]["id"]]).out
+    for text in (listing, answer):
+        assert f"git push --atomic to {REPOSITORY}: " in text and "host's /" not in text
+        assert f"refs/heads/main moves from {old} to {new}" in text
+        assert f"refs/heads/gone is deleted, at {old}" in text
+        assert f"refs/tags/v1 is created, at {new}" in text
+
+
 def test_a_branch_that_looks_like_an_option_gets_no_allow_line(app):
     push = "git push origin HEAD:refs/heads/--unsafe"
     assert "useradm allow" not in refused(app, push, "sudo useradm approve").err
