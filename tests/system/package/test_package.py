@@ -150,6 +150,13 @@ def test_removal_denies_projects_and_keeps_their_data_for_a_reinstall(box, deb):
     assert box.ok("su proj-app -c 'cat notes; sudo id -u'") == "work\n0\n"
 
 
+def test_removal_says_what_becomes_of_a_project_that_runs(box):
+    session = box.start_inside("echo; read")
+    said = box.ok("dpkg -r useradm 2>&1")
+    assert "app still has processes. They run on" in said and "--force" not in said
+    assert session.poll() is None and "inet useradm" in box.ok("nft list tables")
+
+
 @pytest.mark.parametrize("damage", [f"echo junk > {STATE}", "rm /usr/bin/useradm"])
 def test_a_broken_install_can_still_be_removed(box, damage):
     box.ok(f"{damage}; dpkg -r useradm")
