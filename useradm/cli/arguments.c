@@ -164,6 +164,11 @@ int arguments_fit(const struct verb *verb, struct invocation *in)
 		return fail_usage(in->cx, "'%.80s' is one word too many; usage: useradm %s %s",
 				  in->operands.items[verb->max_operands], verb->name,
 				  verb->synopsis);
+	if (in->operands.count == 0 && verb->min_operands && starts_with(verb->synopsis, "NAME") &&
+	    !same(verb->name, "add-project"))
+		return fail_usage(
+			in->cx, "name a project, or '.' for this checkout's; usage: useradm %s %s",
+			verb->name, verb->synopsis);
 	if (in->operands.count < verb->min_operands)
 		return fail_usage(in->cx, "something is missing; usage: useradm %s %s", verb->name,
 				  verb->synopsis);

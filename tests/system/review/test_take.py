@@ -17,11 +17,13 @@ def test_take_brings_what_was_shown_and_its_line_works(box):
         sed -i 's/^owner-edit$/agent-edit/' a; echo more >>notes
         git worktree add -q ~/tasks/fix; echo 1 >~/tasks/fix/task""",
     )
+    assert "/tasks/fix\nIn all of these:\n  modified   a " in run(box, "diff . --stat").out
     shown = run(box, "diff . --json").json()["snapshot"]
     work(box, "echo late >late; git add late; git commit -qm Late late")
     before = owner(box, THE_REST)
     taken = take(box, f". {shown}")
     assert owner(box, THE_REST) == before
+    assert owner(box, "find .git/objects -name 'tmp*'") == ""
     assert owner(box, "find . ! -user alice; git fsck --no-dangling 2>&1") == ""
     assert statuses(taken) == dict.fromkeys(
         ["main", "old", "fix", "uncommitted", "uncommitted-fix"], "new"
@@ -52,6 +54,11 @@ def test_take_brings_what_was_shown_and_its_line_works(box):
     owner(box, "git stash -q")
     take(box)
     owner(box, "git merge --no-edit useradm/web/uncommitted; test -e late -a -e further")
+
+
+def test_a_missing_name_points_to_the_dot(box):
+    box.rejects("take", "'.' for this checkout's; usage: useradm take NAME", 64)
+    box.rejects("add-project", "something is missing", 64)
 
 
 def test_a_file_that_was_not_saved_is_not_deleted(box):

@@ -137,13 +137,13 @@ static const char *plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* Returns whether there is anything. */
-static bool print_tips(const struct printer *printer, const struct review *review)
+/* Returns how many there are. */
+static size_t print_tips(const struct printer *printer, const struct review *review)
 {
-	bool has_any = review->deleted.count;
+	size_t count = review->deleted.count;
 
 	for (const struct tip *tip = review->tips; tip < review->tips + review->tip_count; tip++) {
-		has_any = has_any || tip->status;
+		count += tip->status != NULL;
 		if (tip->status && tip->is_uncommitted)
 			print_text(printer, PLAIN_TEXT, "%s: changes in %s", tip->name,
 				   tip->tree->path);
@@ -153,7 +153,7 @@ static bool print_tips(const struct printer *printer, const struct review *revie
 	}
 	for (size_t i = 0; i < review->deleted.count; i++)
 		print_text(printer, PLAIN_TEXT, "%s: deleted", review->deleted.items[i]);
-	return has_any;
+	return count;
 }
 
 static bool print_summary(const struct printer *printer, const struct review *review,
@@ -174,13 +174,16 @@ static bool print_summary(const struct printer *printer, const struct review *re
 		print_text(printer, YELLOW, "note: %s", review->notes.items[i]);
 	print_bytes(printer, PLAIN_TEXT, "", content_of(""));
 
-	bool has_tips = print_tips(printer, review);
+	size_t tip_count = print_tips(printer, review);
 
+	/* The files would otherwise seem to be those of the last branch. */
+	if (tip_count > 1 && summary->count)
+		print_text(printer, PLAIN_TEXT, "In all of these:");
 	for (const struct file *file = summary->files; file < end; file++)
 		print_text(printer, file->warning ? ALARM : PLAIN_TEXT, "  %-9s  %s  +%zu -%zu%s",
 			   status_of(file), file->path, file->added, file->removed,
 			   file->is_cut ? " (not shown whole)" : "");
-	return has_tips || summary->count;
+	return tip_count || summary->count;
 }
 
 static void print_side(const struct printer *printer, enum colour colour, const char *sign,
