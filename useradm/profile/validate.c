@@ -108,21 +108,23 @@ static int check_holes(struct context *cx, const struct validation *validation,
 		    kind_names[grant->kind], grant->value, reasons, holes);
 }
 
-/* The secret's name is not repeated, in case it is the secret itself. */
+/* The secret's name may be the secret itself, so it is repeated only if it is the variable's. */
 static int check_secrets(struct context *cx, const struct project *project,
 			 const struct grant *grant)
 {
 	for (size_t i = 0; i < grant->secrets.count; i++) {
 		const char *mapping = grant->secrets.items[i];
 		size_t length = strcspn(mapping, "=");
+		const char *key = mapping + length + 1;
+		bool is_named_alike = strlen(key) == length && starts_with(mapping, key);
 
-		if (!words_value(project->secrets, mapping + length + 1))
+		if (!words_value(project->secrets, key))
 			return fail(
 				cx, ENOKEY,
 				"cannot allow %s '%.200s': seal the secret for %.*s first: sudo "
-				"useradm secret set %s KEY",
+				"useradm secret set %s %s",
 				kind_names[grant->kind], grant->value, (int)length, mapping,
-				project->name);
+				project->name, is_named_alike ? key : "KEY");
 	}
 	return 0;
 }

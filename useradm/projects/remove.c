@@ -27,7 +27,8 @@ static int refuse_if_busy(struct context *cx, const struct project *project)
 
 	NEED(list);
 	return fail(cx, EBUSY,
-		    "%s still has processes: %s%s; end them with 'useradm stop %s', or add --force",
+		    "%s still has processes: %s%s; end them with 'sudo useradm stop %s', or add "
+		    "--force",
 		    project->name, list, is_cut ? " and more" : "", project->name);
 }
 

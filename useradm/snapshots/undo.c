@@ -182,6 +182,8 @@ int verb_undo(struct invocation *in)
 		warn("%s's processes were paused, and now run on and may write again. To end them: "
 		     "sudo useradm stop %s",
 		     project->name, project->name);
+	if (running.count && project->enabled && !slices_exist())
+		warn("the pause suspends a session on a terminal; type 'fg' there to go on");
 	keep_remote(&undo);
 	TRY(report(in, &undo));
 	store_thin(&store);

@@ -100,10 +100,10 @@ static int join_running(struct context *cx, const struct task_request *request, 
 	if (!needs_tmux(request) || !task->has_tmux || (*command && !same(command, task->command)))
 		return fail(
 			cx, EBUSY,
-			"the task %s is already running %.200s; choose another --task, or end it "
+			"the task %s is already running %.200s%s; choose another --task, or end it "
 			"with: sudo useradm stop %s %s",
-			task->name, *task->command ? task->command : "a shell", project,
-			task->name);
+			task->name, *task->command ? task->command : "a shell",
+			strlen(task->command) > 200 ? "..." : "", project, task->name);
 	if (!request->detach)
 		return task_attach(cx, project, records, task);
 	say("The task %s is already running. Go to it with: sudo useradm attach %s %s", task->name,

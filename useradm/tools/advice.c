@@ -52,6 +52,10 @@ static int advise(struct context *cx, const struct project *project, const char 
 		warn_plain("  sudo useradm set %s network allowlist", project->name);
 		return 0;
 	}
+	if (is_first && project->network == NETWORK_ALLOWLIST)
+		warn("note: %s also calls GitHub and its makers by itself. Deny the requests for "
+		     "hosts that your work does not need",
+		     command);
 	if (api_grant(project, description.api))
 		return 0;
 	TRY(document_load(cx, PRESET_DIR "/api.json", &presets));

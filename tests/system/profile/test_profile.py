@@ -111,6 +111,9 @@ def test_options_change_and_loose_spellings_settle(box):
     grants["run"] = [{"value": "id -u", "secrets": ["TOKEN=hunter2"]}]
     box.write(FILE, json.dumps(wanted))
     assert "hunter2" not in box.rejects(f"apply {FILE}", "seal the secret for TOKEN").err
+    grants["run"] = [{"value": "id -u", "secrets": ["TOKEN=TOKEN"]}]
+    box.write(FILE, json.dumps(wanted))
+    box.rejects(f"apply {FILE}", "sudo useradm secret set app TOKEN")
 
 
 def test_enabled_stops_and_resumes_but_is_never_assumed(box):

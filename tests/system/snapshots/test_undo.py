@@ -216,7 +216,9 @@ def test_a_project_that_is_busy_full_or_disabled(clone):
     first = snapshot(clone)
     clone.do("set app max-sessions 1")
     session = clone.start_inside("echo 1 > junk; echo $$; read; ls junk; cat src/main.c | wc -l")
-    assert "processes were paused, and now run on" in clone.do("undo app").err
+    warnings = clone.do("undo app").err
+    assert "processes were paused, and now run on" in warnings
+    assert ("type 'fg'" in warnings) != clone.path("/run/systemd/system").exists()
     out, _ = session.communicate("\n", timeout=20)
     assert "No such file" in out and out.endswith("2\n")
 

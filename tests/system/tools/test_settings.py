@@ -179,7 +179,10 @@ def test_start_grants_what_is_lacking_and_says_how_to_sign_in(fresh):
     assert "Be kind." in start(fresh, web, "codex").out
     assert [grant["value"] for grant in fresh.show("web")["grants"]] == ["extra", "claude", "codex"]
     fresh.do("set web network allowlist")
-    assert "sudo useradm allow web net @anthropic" in start(fresh, web, "claude").err
+    later = start(fresh, web, "claude").err
+    assert "sudo useradm allow web net @anthropic" in later
+    fresh.do("revoke web tool claude")
+    assert "by itself" in start(fresh, web, "claude").err and "by itself" not in first.err + later
 
     for line in lines:
         fresh.ok(line, "alice", stdin="sk-real")
