@@ -13,30 +13,17 @@
 
 #include "lib/host/drive_mount.h"
 #include "lib/host/mount_make.h"
+#include "lib/os/id_map.h"
 #include "lib/os/member.h"
 #include "lib/os/walk.h"
-
-static int write_map(struct context *cx, pid_t pid, const char *name, id_t on_disk, id_t shown)
-{
-	const char *path = format(cx, "/proc/%d/%s", pid, name);
-	const char *line = format(cx, "%u %u 1\n", on_disk, shown);
-
-	NEED(path && line);
-
-	SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return fail_errno(cx, "cannot open %s", path);
-	return file_write_all(cx, fd, path, content_of(line));
-}
 
 static int map_and_open(struct context *cx, pid_t pid, const struct stat *source, uid_t uid)
 {
 	const char *path = format(cx, "/proc/%d/ns/user", pid);
 
 	NEED(path);
-	TRY(write_map(cx, pid, "uid_map", source->st_uid, uid));
-	TRY(write_map(cx, pid, "gid_map", source->st_gid, uid));
+	TRY(id_maps_write(cx, pid, format(cx, "%u %u 1\n", source->st_uid, uid),
+			  format(cx, "%u %u 1\n", source->st_gid, uid)));
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 

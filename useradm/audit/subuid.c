@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 
 #include "lib/host/netd.h"
+#include "lib/os/id_map.h"
 #include "lib/os/run.h"
 #include "useradm/audit/agent.h"
-#include "useradm/util/id_map.h"
 
 /* Any would do. This is not the first, which the rules' sets hold as it is. */
 enum { OFFSET = 1000 };

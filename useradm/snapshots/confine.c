@@ -26,13 +26,13 @@
 #include "lib/host/checkout.h"
 #include "lib/host/mount_make.h"
 #include "lib/model/checkout_names.h"
+#include "lib/os/id_map.h"
 #include "lib/os/member.h"
 #include "lib/os/tree.h"
 #include "lib/os/vsock.h"
 #include "lib/store/state.h"
 #include "useradm/accounts/range_claim.h"
 #include "useradm/cli/output.h"
-#include "useradm/util/id_map.h"
 
 /* Any directory that is sure to exist, and holds nothing that we show. */
 #define NEW_ROOT CONFIG_DIR

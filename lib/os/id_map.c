@@ -1,4 +1,4 @@
-#include "useradm/util/id_map.h"
+#include "lib/os/id_map.h"
 
 #include "lib/os/file.h"
 #include "lib/os/subid.h"
