@@ -9,6 +9,7 @@ from tests.machine import wait_until
 from tests.system import upstream
 from tests.system.auditing import Audit
 from tests.system.network import test_api, test_network, test_vpn
+from tests.system.subids.ranges import as_id, containers_on
 from tests.system.world import DATABASE, EVIL, GOOD, OURS
 from tests.vm.wsl import networking
 from tests.vm.wsl.distro import Wsl
@@ -70,6 +71,31 @@ def test_the_internet_is_open_and_the_lan_and_others_ports_are_closed(box, world
     world.reaches("app", others[0])
 
 
+def test_a_private_localhost_keeps_the_rules_and_publishes_its_ports(box, world):
+    box.do("set app localhost private")
+    box.do("set app network learn")
+    world.serve("+alice", "tcp:8001")
+    world.serve("app", "tcp:3001 udp:3001")
+    world.reaches("app", "https good.test 443", f"udp {GOOD} 7", "udp 127.0.0.1 3001")
+    world.is_refused("app", f"tcp {DATABASE} 5432", "tcp 127.0.0.1 8001")
+    wait_until(lambda: "localhost:3001" in box.do("ps app").out, 60)
+    world.reaches("+alice", "tcp 127.0.0.1 3001")
+    wait_until(lambda: "net good.test" in box.do("suggest app").out, 60)
+
+    box.do("set app network allowlist")
+    box.do("allow app net good.test localhost:8001")
+    world.reaches("app", "https good.test 443", "tcp 127.0.0.1 8001")
+    world.is_refused("app", "https evil.test 443")
+    box.do("stop app")
+
+
+def test_a_subuid_has_its_projects_rules(box, world):
+    call = as_id(containers_on(box) + 1) + " bash -c 'echo >/dev/tcp/{}/22'"
+    box.ok(call.format(GOOD))
+    assert "refused" in box.run(call.format(DATABASE)).err
+    world.reaches("+bob", f"tcp {DATABASE} 22")
+
+
 def test_the_allowlist_passes_its_names_alone(box, world):
     box.do("set app network allowlist")
     box.do("allow app net good.test good.test:22")
@@ -93,7 +119,7 @@ def test_an_api_key_is_used_and_not_seen(box, world, mode):
 
 
 def test_the_vpn_carries_projects_and_nobody_else(box, world):
-    box.ok(f"exec &>/root/server.log; {test_vpn.SERVER.replace('mkdir /dev/net; mknod', ':')}")
+    box.ok(f"exec &>/root/server.log; {test_vpn.SERVER}")
     routes = box.ok("ip -6 route show default")
     try:
         assert box.do("vpn up /root/wg0.conf --json").json()["up"]
