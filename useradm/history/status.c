@@ -133,7 +133,30 @@ static const char *command_of(struct context *cx, json_t *record)
 		       : quoted_words(cx, argv);
 }
 
-static int print_history(struct context *cx, json_t *refusals, json_t *requests)
+/* An agent would ask again for a grant that the very line has given since. */
+static int print_offer(struct context *cx, const struct project *project, const char *offer)
+{
+	for (size_t i = 0; i < project->grant_count; i++) {
+		const struct grant *grant = &project->grants[i];
+		struct verdict verdict = {
+			.remedy = {.kind = grant->kind, .target = grant->target, .expired = grant}};
+
+		TRY(words_add(cx, &verdict.remedy.values, grant->value));
+
+		const char *line = verdict_allow_line(cx, project->name, &verdict);
+
+		NEED(line);
+		if (same(line, offer) && !has_expired(grant->expires_at, clock_now())) {
+			say("    That has been granted since.");
+			return 0;
+		}
+	}
+	say("    An owner can run: %s", offer);
+	return 0;
+}
+
+static int print_history(struct context *cx, const struct project *project, json_t *refusals,
+			 json_t *requests)
 {
 	for (size_t i = 0; i < json_array_size(refusals); i++) {
 		json_t *record = json_array_get(refusals, i);
@@ -146,7 +169,7 @@ static int print_history(struct context *cx, json_t *refusals, json_t *requests)
 		    *command ? command : document_text(record, "service"));
 		say("    %s.", document_text(record, "detail"));
 		if (*document_text(record, "allow"))
-			say("    An owner can run: %s", document_text(record, "allow"));
+			TRY(print_offer(cx, project, document_text(record, "allow")));
 	}
 	for (size_t i = 0; i < json_array_size(requests); i++) {
 		json_t *request = json_array_get(requests, i);
@@ -211,7 +234,7 @@ static int print_text(struct context *cx, const struct project *project, json_t 
 	    owners);
 	if (json_array_size(refusals) || json_array_size(requests))
 		say_blank();
-	return print_history(cx, refusals, requests);
+	return print_history(cx, project, refusals, requests);
 }
 
 int status_print(struct context *cx, const struct status_sources *sources)

@@ -188,7 +188,10 @@ def test_an_approval_covers_that_one_update(app):
     app.do(["approve", ask("git push origin HEAD:main")])
     ask(f"{COMMIT}; git push origin HEAD:main")
     pushed(app, "git reset -q --hard HEAD~1; git push origin HEAD:main", "refs/heads/main")
+    assert "can run: sudo useradm allow app push main" in app.inside("useradm status")
     app.do(["approve", ask(f"{COMMIT}; git push origin HEAD:main"), "--always"])
+    status = app.inside("useradm status")
+    assert "granted since" in status and "can run" not in status
     pushed(app, f"{COMMIT}; git push origin HEAD:main", "refs/heads/main")
     app.do("allow app push agent/release --auth approve")
     app.do(["approve", ask("git push origin HEAD:agent/release")])
