@@ -53,7 +53,7 @@ def test_a_refusal_names_the_argument_and_check_agrees(box, line, named):
 )
 def test_the_printed_line_grants_that_command_and_no_other(box, argument):
     refusal = box.enter(["sudo", "deploy", argument]).err
-    assert len(refusal.splitlines()) == 3 and "\x1b" not in refusal
+    assert len(refusal.splitlines()) == 4 and "\x1b" not in refusal
     box.ok(["sh", "-c", re.search("always: +(.*)", refusal)[1]], user="alice")
     assert box.enter(["sudo", "deploy", argument]).status == 0
     for other in ([b"a"], [b"x"], [argument + b"x"], [argument, argument], []):
