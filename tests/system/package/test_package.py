@@ -188,5 +188,5 @@ def test_a_purge_of_an_unused_package_leaves_only_its_system_users(stock, deb):
     assert not before - after
     assert not [path for path in after - before if "useradm" in path]
     assert stock.ok("grep -o ^useradm[^:]* /etc/passwd") == "".join(
-        f"useradm-{name}\n" for name in ("net", "api", "vpn", "log")
+        f"useradm-{name}\n" for name in ("net", "api", "vpn", "log", "screen")
     )
