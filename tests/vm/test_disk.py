@@ -20,11 +20,12 @@ def test_a_disk_grows_under_a_running_session(box):
     session.communicate("\n")
     assert session.returncode == 0
     assert box.inside("stat -c %s /tmp/open") == f"{60 * MIB}\n"
-    assert 96 < total("size") <= 128 and total("itotal") > inodes
+    assert 96 < total("size") <= 128
     assert "No space" in box.enter("head -c 80M /dev/zero >big").err
     box.inside("rm big")
 
     box.do("set app disk 2G")
     assert 1800 < total("size") <= 2048
+    assert total("itotal") == 16 * inodes, "ext4 adds inodes with each 128M"
     assert box.inside("cksum kept") == before
     assert box.ok(f"stat -c %i {image}") == identity, "the files were moved"
