@@ -6,11 +6,17 @@ enum { OURS = 70000, THEIRS = 70001 };
 
 static void a_mapping_is_read_as_people_type_it(NO_STATE)
 {
-	static const char *const spellings[] = {
-		"8080:3000",	       " 8080 : 3000 ",	      "8080:3000/tcp",
-		"8080:3000/TCP",       "127.0.0.1:8080:3000", "[::1]:8080:3000",
-		"localhost:8080:3000", "8080:localhost:3000", "8080->3000",
-		"08080:03000",	       "http://localhost:8080:3000"};
+	static const char *const spellings[] = {"8080:3000",
+						" 8080 : 3000 ",
+						"8080:3000/tcp",
+						"8080:3000/TCP",
+						"127.0.0.1:8080:3000",
+						"[::1]:8080:3000",
+						"localhost:8080:3000",
+						"8080:localhost:3000",
+						"8080->3000",
+						"08080:03000",
+						"http://localhost:8080:3000"};
 	struct port_map map;
 
 	for (size_t i = 0; i < COUNT(spellings); i++) {
@@ -59,14 +65,14 @@ static struct listener listener(const char *address, unsigned port)
 
 static void grants_come_first_and_claims_keep_listeners_off(NO_STATE)
 {
-	struct listener inside[] = {
-		listener("0.0.0.0", 80), listener("127.0.0.1", 3000), listener("::1", 3000),
-		listener("::", 4000),	 listener("127.0.0.2", 4001), listener("::1", 5432),
-		listener("::1", 8080),	 listener("::1", 9000)};
-	struct port_claim claims[] = {
-		{8080, 80, .uid = OURS},   {4000, 4000, .uid = OURS}, {5432, 0, .uid = OURS},
-		{9000, 1, .uid = THEIRS},  {7000, 3000, .uid = OURS}, {7000, 0, .uid = THEIRS},
-		{7001, 3001, .uid = OURS}};
+	struct listener inside[] = {listener("0.0.0.0", 80),	 listener("127.0.0.1", 3000),
+				    listener("::1", 3000),	 listener("::", 4000),
+				    listener("127.0.0.2", 4001), listener("::1", 5432),
+				    listener("::1", 8080),	 listener("::1", 9000)};
+	struct port_claim claims[] = {{8080, 80, .uid = OURS},	 {4000, 4000, .uid = OURS},
+				      {5432, 0, .uid = OURS},	 {9000, 1, .uid = THEIRS},
+				      {7000, 3000, .uid = OURS}, {7000, 0, .uid = THEIRS},
+				      {7001, 3001, .uid = OURS}};
 	static const unsigned expected[][3] = {
 		{8080, 80, OBSTACLE_NONE},	{4000, 4000, OBSTACLE_NONE},
 		{7000, 3000, OBSTACLE_CLAIMED}, {7001, 3001, OBSTACLE_NO_LISTENER},
