@@ -35,7 +35,7 @@ int network_ensure(struct context *cx, const struct project *project)
 		return fail(cx, ENETDOWN, "the network rules are not in force: %s. %s needs them",
 			    answer.failure, has_vpn ? "The VPN's killswitch" : cause);
 	return fail(cx, ENETDOWN,
-		    "the network rules are not in force: %s. Mend that, or do without them: sudo "
+		    "the network rules are not in force: %s. Fix that, or do without them: sudo "
 		    "useradm set %s network open",
 		    answer.failure, project->name);
 }
@@ -49,7 +49,7 @@ int network_open_private(struct context *cx, const struct project *project, int 
 	const char *said = strstr(cx->error, "useradm: ");
 
 	return fail(cx, ENETDOWN,
-		    "its private localhost is not ready: %s. Mend that, or do without: sudo "
+		    "its private localhost is not ready: %s. Fix that, or do without: sudo "
 		    "useradm set %s localhost shared",
 		    said ? said + strlen("useradm: ") : cx->error, project->name);
 }

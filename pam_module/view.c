@@ -160,7 +160,7 @@ static int blame_grant(const struct plan *plan, const char *grant)
 	NEED(word);
 	if (!*grant)
 		return -EPERM;
-	return fail(plan->cx, EPERM, "%s. Mend that, or run: sudo useradm revoke %s mount %s",
+	return fail(plan->cx, EPERM, "%s. Fix that, or run: sudo useradm revoke %s mount %s",
 		    plan->cx->error, plan->policy->project.name, word);
 }
 

@@ -35,6 +35,6 @@ int refuse_as_unsafe(struct context *cx, const char *project, const char *why,
 		     struct verdict *verdict)
 {
 	return verdict_deny(cx, verdict, REASON_UNSAFE,
-			    "%s's grant has become unsafe: %s. An owner can mend that", project,
+			    "%s's grant has become unsafe: %s. An owner can fix that", project,
 			    why);
 }

@@ -103,7 +103,7 @@ static int read_file(struct context *cx, enum table table, struct account_file *
 	TRY(fd);
 	TRY(file_read_fd(cx, fd, path, (size_t)256 * MIB, &file->original));
 	if (strlen(file->original.bytes) != file->original.length)
-		return fail(cx, EBADMSG, "%s holds a NUL byte; mend it with vipw or vigr", path);
+		return fail(cx, EBADMSG, "%s holds a NUL byte; fix it with vipw or vigr", path);
 	file->exists = true;
 	file->access = (struct access){status.st_uid, status.st_gid, status.st_mode & 07777};
 

@@ -17,12 +17,12 @@ static int check_state(struct audit *audit, struct check *check)
 	struct secret key;
 
 	if (audit->damage)
-		check_fail(check, "mend that, or restore the state from a backup", "%s",
+		check_fail(check, "fix that, or restore the state from a backup", "%s",
 			   audit->damage);
 	/* Opened apart, and wiped before any agent is forked. */
 	for (size_t i = 0; i < audit->state.count; i++) {
 		if (unseal_password(&secrets, &audit->state.projects[i], &key, &password) < 0)
-			check_fail(check, "mend that, or restore the key from a backup", "%s",
+			check_fail(check, "fix that, or restore the key from a backup", "%s",
 				   secrets.error);
 		context_free(&secrets);
 	}

@@ -180,7 +180,7 @@ int remote_follow(struct context *cx, const struct project *project)
 		return 0;
 	return fail(cx, EIO,
 		    "the remote is saved, but the clone still has the old one (%s). Once that is "
-		    "mended, run: sudo useradm set %s remote %s",
+		    "fixed, run: sudo useradm set %s remote %s",
 		    cx->error, project->name, url);
 }
 

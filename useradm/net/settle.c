@@ -62,7 +62,7 @@ int network_settle(struct context *cx, const char *name)
 		answer.trouble = firewall_blocks_queries(name);
 	if (answer.failure && answer.is_available)
 		return fail(cx, ENETDOWN,
-			    "saved, but not in force: %s. Mend that, or do without: sudo useradm "
+			    "saved, but not in force: %s. Fix that, or do without: sudo useradm "
 			    "set %s network open",
 			    answer.failure, name);
 	if (answer.failure)

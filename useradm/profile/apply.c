@@ -43,7 +43,7 @@ static size_t make_clones(const struct profile_plan *plan)
 		progress_show("Cloning", i, plan->profile->count);
 		if (work_tree_make(&cx, &plan->change->state, project) >= 0)
 			continue;
-		warn("%s is there, but has no clone yet; run this again once this is mended: %s",
+		warn("%s is there, but has no clone yet; run this again once this is fixed: %s",
 		     project->name, cx.error);
 		failures++;
 	}

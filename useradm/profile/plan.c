@@ -35,7 +35,7 @@ static int pair_up(struct profile_plan *plan)
 		struct step *step = &plan->steps[number ? *number : plan->count++];
 
 		if (number && project->phase != PHASE_READY)
-			return fail(plan->cx, EBUSY, "%s cannot be changed until that is mended",
+			return fail(plan->cx, EBUSY, "%s cannot be changed until that is fixed",
 				    project->name);
 		step->before = project;
 		step->after = *project;

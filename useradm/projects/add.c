@@ -229,7 +229,7 @@ static int add_project(struct invocation *in, const void *unused)
 	if (cloned < 0)
 		return fail(
 			in->cx, EIO,
-			"%s is there, but has no clone yet; run this again once this is mended: %s",
+			"%s is there, but has no clone yet; run this again once this is fixed: %s",
 			name, in->cx->error);
 	changed = changed || cloned;
 	return change_report(&change, changed,

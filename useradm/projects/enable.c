@@ -77,7 +77,7 @@ static int refuse_unrecorded(const struct invocation *in, struct project_list ta
 		are_held = are_held && uid_is_held(targets.items[i]->uid);
 	return fail(in->cx, EIO,
 		    "the processes are stopped%s, but that could not be recorded: %s. Once that is "
-		    "mended, run: sudo useradm disable %s",
+		    "fixed, run: sudo useradm disable %s",
 		    are_held ? ", and entry and sudo are refused" : "", in->cx->error, name);
 }
 

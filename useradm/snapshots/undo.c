@@ -112,7 +112,7 @@ static int go_back(struct undo *undo)
 	snapshot_log(project, "undo", false, format(cx, "back to %s: %s", id, cx->error));
 	return fail(
 		cx, EIO,
-		"the undo is not complete: %s. The state before it %s. Once that is mended, run: "
+		"the undo is not complete: %s. The state before it %s. Once that is fixed, run: "
 		"sudo useradm undo %s %s",
 		cx->error, saved, project->name, id);
 }

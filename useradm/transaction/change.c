@@ -46,7 +46,7 @@ int change_select(struct change *change, struct lookup lookup)
 {
 	TRY(state_select(change->cx, &change->state, lookup, &change->project));
 	if (change->project->phase != PHASE_READY)
-		return fail(change->cx, EBUSY, "%s cannot be changed until that is mended",
+		return fail(change->cx, EBUSY, "%s cannot be changed until that is fixed",
 			    change->project->name);
 	change->found = *change->project;
 	TRY(project_shared(change->cx, change->project, &change->shared_before));

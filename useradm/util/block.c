@@ -62,7 +62,7 @@ int block_read(struct context *cx, const char *path, struct marked_file *out)
 	TRY(fd);
 	TRY(file_read_fd(cx, fd, path, MIB, &content));
 	if (strlen(content.bytes) != content.length)
-		return fail(cx, EBADMSG, "%s holds a NUL byte; mend it first", path);
+		return fail(cx, EBADMSG, "%s holds a NUL byte; fix it first", path);
 	*out = (struct marked_file){
 		.path = format(cx, "%s", real),
 		.exists = true,

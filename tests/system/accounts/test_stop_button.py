@@ -19,7 +19,7 @@ OWN_DISK = (
 FILL = "cat /dev/zero >{0}/filler 2>/dev/null; test -s {0}/filler"
 READ_ONLY = "mount --bind {0} {0}; mount -o remount,bind,ro {0}"
 LIB = "/var/lib/useradm"
-# What breaks, what mends it, and whether disable can record and finish meanwhile.
+# What breaks, what fixes it, and whether disable can record and finish meanwhile.
 TROUBLES = {
     "full": (f"{OWN_DISK}; {FILL}".format(LIB), f"rm {LIB}/filler", True),
     "full, no reserve": (

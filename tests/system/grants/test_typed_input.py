@@ -89,7 +89,7 @@ def test_plain_forms_are_stored_as_the_clean_ones(box):
 def test_a_slip_is_stored_as_typed_and_the_printed_lines_mend_it(box):
     furnish(box)
     deploy = "/usr/local/sbin/deploy"
-    for typed, stored, mended in [
+    for typed, stored, corrected in [
         ("net npm pypi a.test", ["npm", "pypi", "a.test"], ["a.test", "@npm", "@pypi"]),
         ("apt install jq", ["install", "jq"], ["jq"]),
         ("apt jq --for 1h 30m", ["jq", "30m"], ["jq"]),
@@ -102,9 +102,9 @@ def test_a_slip_is_stored_as_typed_and_the_printed_lines_mend_it(box):
         lines = result.err.split("if that is a slip, run:\n")[1].splitlines()
         assert "slip" not in box.ok("exec 2>&1; set -e;" + ";".join(lines), "alice")
         project = box.show()
-        assert values(project) == mended
+        assert values(project) == corrected
         assert {g["auth"] for g in project["grants"]} == {result.json()["grants"][0]["auth"]}
-        box.do(["revoke", "app", typed.split()[0], *mended])
+        box.do(["revoke", "app", typed.split()[0], *corrected])
 
     result = box.do("set app max-push 500")
     assert result.out == "app: max-push is 500.\n"
