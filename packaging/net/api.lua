@@ -6,8 +6,8 @@ local PAUSE_MS, MOST_PAUSES = 10, 2000
 
 local policy = Map.new("policy", Map._str)
 
--- A new endpoint shares its port with the old one before netd has filled its maps.
-core.register_action("await_grants", {"http-req"}, function()
+-- A new endpoint shares its socket with the old one before netd has filled its maps.
+core.register_action("await_grants", {"tcp-req"}, function()
 	for _ = 1, MOST_PAUSES do
 		if policy:lookup("ready") then return end
 		core.msleep(PAUSE_MS)

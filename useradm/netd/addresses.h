@@ -28,6 +28,7 @@ enum {
 	NAMED_SINK_COUNT = 0xfe00,
 	CHOOSER_PORT = 290,
 	FORWARDER_PORT = 292,
+	API_PORT = 295,
 	SEEN_MARK = 0x00200000,
 	/* Of connection tracking. Zone 0 is everyone else's. */
 	LAST_ZONE = 0xffff,

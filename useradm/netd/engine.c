@@ -93,17 +93,18 @@ static int drop_privilege(struct context *cx, struct account user, bool binds_lo
 /* Closes all others. By way of copies, since one may have the number that another is to get. */
 static int pass_descriptors(struct context *cx, const int passed[MOST_PASSED])
 {
-	int copies[MOST_PASSED];
-	int count = 0;
+	enum { BEYOND = FIRST_PASSED_FD + MOST_PASSED };
+	int copies[MOST_PASSED] = {0};
 
-	for (; count < MOST_PASSED && passed[count]; count++)
-		if ((copies[count] = fcntl(passed[count], F_DUPFD, FIRST_PASSED_FD + MOST_PASSED)) <
-		    0)
+	for (int i = 0; i < MOST_PASSED; i++)
+		if (passed[i] && (copies[i] = fcntl(passed[i], F_DUPFD, BEYOND)) < 0)
 			return fail_errno(cx, "cannot hand over a descriptor");
-	for (int i = 0; i < count; i++)
-		if (dup2(copies[i], FIRST_PASSED_FD + i) < 0)
+	if (close_range(FIRST_PASSED_FD, BEYOND - 1, 0) < 0)
+		return fail_errno(cx, "cannot close descriptors");
+	for (int i = 0; i < MOST_PASSED; i++)
+		if (copies[i] && dup2(copies[i], FIRST_PASSED_FD + i) < 0)
 			return fail_errno(cx, "cannot hand over a descriptor");
-	closefrom(FIRST_PASSED_FD + count);
+	closefrom(BEYOND);
 	return 0;
 }
 

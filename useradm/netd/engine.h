@@ -8,7 +8,7 @@
 #include "lib/os/file.h"
 #include "useradm/netd/users.h"
 
-enum { DIGEST_SIZE = 16, ENGINE_LINE = 1024, MOST_PASSED = 5 };
+enum { DIGEST_SIZE = 16, ENGINE_LINE = 1024, MOST_PASSED = 6 };
 
 struct digest {
 	unsigned char bytes[DIGEST_SIZE];
@@ -47,7 +47,8 @@ struct recipe {
 	const char *stamp; /* whatever else it must start anew for */
 	struct account user;
 	bool binds_low_ports;
-	/* Descriptors that it finds from 3 on, then 0. A control socket takes the first place. */
+	/* Descriptors that it finds from 3 on, with 0 for none. A control socket takes the first
+	 * place. */
 	int passed[MOST_PASSED];
 	struct words environment; /* only PATH, if empty */
 	/* Runs in the child, once it has given up root. May be NULL. */

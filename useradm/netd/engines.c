@@ -11,9 +11,12 @@
 #include "lib/base/text.h"
 #include "lib/host/netd.h"
 #include "useradm/netd/addresses.h"
+#include "useradm/netd/endpoint_socket.h"
 #include "useradm/netd/health.h"
 
 enum { START_TIMEOUT = 20, MAX_AUTHORITIES = 64 * MIB };
+/* Among the descriptors that HAProxy is passed. The files in packaging/net have their numbers. */
+enum { PAIRS_PLACE = 1, LISTENER_PLACE = 5 };
 
 /* Outside RUN_DIR, which only root may enter. forwarder.conf and the unit name it too. */
 #define FORWARDER_DIR "/run/useradm-dns"
@@ -176,22 +179,22 @@ static int fill(const struct setup *setup, struct engine *engine, struct words p
 /* On the way to a company proxy, HAProxy calls itself over two socket pairs. */
 static int start_with_upstream(struct context *cx, struct engine *engine, struct recipe recipe)
 {
-	int *ends = recipe.passed + 1;
+	int *ends = recipe.passed + PAIRS_PLACE;
 	int result =
 		socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
 				socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends + 2) < 0
 			? fail_errno(cx, "cannot make a socket pair")
 			: engine_ensure(cx, engine, &recipe);
 
-	for (size_t i = 1; i < MOST_PASSED && recipe.passed[i]; i++)
+	for (size_t i = PAIRS_PLACE; i < LISTENER_PLACE && recipe.passed[i]; i++)
 		close_fd(&recipe.passed[i]);
 	return result;
 }
 
 /* It starts anew when the upstream proxy changes, which ends the connections through the old one.
- */
+ * With 0 for a listener, it binds its own ports. */
 static int run_haproxy(const struct setup *setup, struct engine *engine, const char *file,
-		       struct account user)
+		       struct account user, int listener)
 {
 	const char *upstream = setup->desired_state->upstream.url;
 	const char *services = format(setup->cx, "SERVICES=%s", setup->address);
@@ -203,7 +206,8 @@ static int run_haproxy(const struct setup *setup, struct engine *engine, const c
 		.input = "",
 		.stamp = format(setup->cx, "%s %s", services, upstream ? upstream : ""),
 		.user = user,
-		.binds_low_ports = true,
+		.binds_low_ports = !listener,
+		.passed = {[LISTENER_PLACE] = listener},
 		.environment = WORDS("PATH=" SECURE_PATH, services),
 	};
 
@@ -244,7 +248,7 @@ static int extend_policy(const struct setup *setup, struct engine *engine)
 
 static int run_proxy(const struct setup *setup, struct engine *engine)
 {
-	TRY(run_haproxy(setup, engine, "proxy.cfg", setup->users.net));
+	TRY(run_haproxy(setup, engine, "proxy.cfg", setup->users.net, 0));
 
 	int extended = extend_policy(setup, engine);
 
@@ -290,21 +294,23 @@ static struct engine *retire(struct engine *engine, struct engine *draining)
 	return &draining[place];
 }
 
-/* HAProxy reads the authorities only as it starts. So when they change, a new endpoint listens
- * beside the old one, which then finishes its connections. It obeys the grants until it has. */
+/* HAProxy reads the authorities only as it starts. So when they change, a new endpoint takes
+ * over from the old one, which then finishes its connections. It obeys the grants until it has. */
 static int run_api(const struct setup *setup, struct engine *engine)
 {
 	struct engine *draining = setup->draining;
 	struct content authorities = content_of("");
 	struct engine *retired = NULL;
 	struct context *cx = setup->cx;
+	int listener = endpoint_socket_get(cx, setup->address);
 
+	TRY(listener);
 	/* If it cannot be read, HAProxy says so. */
 	(void)!file_read_at(cx, AT_FDCWD, AUTHORITIES_FILE, MAX_AUTHORITIES, &authorities);
 	if (digest_update(&engine->files, WORDS(authorities.bytes)) && engine->pid)
 		retired = retire(engine, draining);
 
-	int result = run_haproxy(setup, engine, "api.cfg", setup->users.api);
+	int result = run_haproxy(setup, engine, "api.cfg", setup->users.api, listener);
 
 	if (result >= 0)
 		result = fill_endpoint(setup, engine);
@@ -374,5 +380,7 @@ int engines_apply(struct context *cx, struct engine engines[ENGINE_SLOTS],
 	}
 	for (size_t i = 0; i < MOST_DRAINING && !has_api; i++)
 		engine_stop(&setup.draining[i]);
+	if (!engines[ENGINE_API].pid)
+		endpoint_socket_close();
 	return failure ? fail(cx, EIO, "%s", failure) : 0;
 }

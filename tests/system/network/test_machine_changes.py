@@ -85,10 +85,10 @@ def test_streams_outlast_new_authorities_and_still_obey_the_grants(box, world):
 
     change_authorities(box)
     call = "urllib.request.urlopen('http://127.64.0.1:295/api.anthropic.com:443/').read()"
-    caller = box.start_inside(["python3", "-SIc", REPEAT, call])
-    for _ in range(3):
+    callers = [box.start_inside(["python3", "-SIc", REPEAT, call]) for _ in range(4)]
+    for _ in range(5):
         change_authorities(box)
-    assert caller.communicate("\n")[0] == "0\n"
+    assert [caller.communicate("\n")[0] for caller in callers] == ["0\n"] * 4
     assert world.layer()["engines"]["api"] != first
     wait_until(lambda: endpoints(box) == 2)
     assert all(is_flowing(box, stream) for stream in streams.values())
