@@ -32,7 +32,7 @@ LIB := $(BUILD)/libuseradm.a
 SUDO_HEADER := $(BUILD)/include/sudo_plugin.h
 PLUGINS := $(addprefix $(BUILD)/,useradm_sudo.so useradm_policy.so useradm_gate.so variables.so terminal.so)
 
-.PHONY: all install deb demo test test-unit test-system test-vm bench soak lint format strict clean
+.PHONY: all install deb demo test test-all test-unit test-system test-vm bench soak lint format strict clean
 .DELETE_ON_ERROR:
 
 HELPERS := $(addprefix $(BUILD)/,decide launch shield relay terminal vsock-tracer shim transport host inner-git drivefs device-nodes netd netd-parser netd-requests netd-sink localhostd snapshotter reviewer container-setup container-service dashboard)
@@ -241,6 +241,9 @@ demo: $(DEB) $(ROOT)
 
 test: test-unit test-fuzz test-system
 
+test-all: override PYTEST_FLAGS += --thorough --allocation-step=4
+test-all: test
+
 # The package is built from a copy without the tests.
 -include tests/fuzz/fuzz.mk
 
@@ -296,10 +299,12 @@ soak: $(DEB) $(ROOT)
 	scripts/need build root test
 	$(AS_ROOT) env SOAK_SECONDS=$(SOAK_SECONDS) $(PYTHON) -m pytest tests/system/soak.py -s --root=$(ROOT) --deb=$(DEB)
 
+# Warnings change no code, so this leaves the usual package for the tests.
 strict:
-	scripts/need build lint
+	rm -f $(DEB)
+	DEB_CFLAGS_APPEND='-Werror -Wconversion -fanalyzer' $(MAKE) deb
+	scripts/need lint
 	/usr/bin/mypy --strict --cache-dir=$(BUILD)/mypy scripts/check-includes
-	$(MAKE) -s -j$(shell nproc) all BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror -Wconversion -fanalyzer'
 
 lint: $(DEB) | $(SUDO_HEADER)
 	scripts/need build lint

@@ -2,7 +2,11 @@
 FUZZ := $(BUILD)/fuzz
 FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS := 600
-FUZZED := $(filter-out pam_module/% shims/inner/% %/dispatcher.c %/launch.c %/shield.c,$(SOURCES))
+# No target calls into these.
+UNFUZZED := pam_module/% %/dispatcher.c %/launch.c %/shield.c \
+	$(addprefix shims/,inner/% containers/% drivefs/% transport/%) \
+	$(addprefix useradm/,decider/% snapshots/worker/%)
+FUZZED := $(filter-out $(UNFUZZED),$(SOURCES))
 FUZZ_OWN := $(wildcard tests/fuzz/*.c tests/fuzz/targets/*.c)
 FUZZ_WRAPPED := $(sort $(shell grep -o '__wrap_[a-z_]*' tests/fuzz/outside.c))
 
@@ -11,7 +15,6 @@ $(FUZZ)/obj/lib/%.o $(FUZZ)/obj/tests/%.o: OPTIMIZED := -O1
 
 # Separate programs may have functions of the same name, and here they are linked together.
 $(FUZZ)/obj/shims/%.o: RENAMED := -Dstep_run=shim_step_run
-$(FUZZ)/obj/useradm/snapshots/worker/%.o: RENAMED := -Dgit_run=worker_git_run
 $(FUZZ)/obj/useradm/localhostd/%.o: RENAMED := $(foreach name,loop_open loop_close streams_open,-D$(name)=localhostd_$(name))
 
 # Each program's main() gets a name of its own, as libFuzzer has the real one.

@@ -19,8 +19,9 @@ LOCALHOSTS = ["shared", "private"]
 def pytest_addoption(parser):
     parser.addoption("--root", default="build/root/bookworm", help="the base root")
     parser.addoption("--deb", help="the package; default: the one in build/")
+    parser.addoption("--thorough", action="store_true", help="also run the tests so marked")
     parser.addoption("--kills", type=int, default=40, help="random kills in test_crash.py")
-    parser.addoption("--allocation-step", type=int, default=4, help="fail every Nth allocation")
+    parser.addoption("--allocation-step", type=int, default=11, help="fail every Nth allocation")
     parser.addoption("--seed", type=int, default=1, help="for the kills and the first allocation")
     parser.addoption("--localhost", choices=LOCALHOSTS, help="of the projects in `box`")
 
@@ -38,7 +39,15 @@ def pytest_configure(config):
         config.add_cleanup(scratch.cleanup)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        for item in items:
+            if item.get_closest_marker("thorough"):
+                item.add_marker(pytest.mark.skip(reason="needs --thorough, as in make test-all"))
+    spread_slow_tests(items)
+
+
+def spread_slow_tests(items):
     """xdist deals out the first quarter at once, in runs. With the slow tests spread through it,
     no worker is still busy with them when the others have finished."""
     slow = [item for item in items if item.get_closest_marker("slow")]

@@ -181,6 +181,7 @@ def test_each_way_out_by_the_network_fails(site):
     )
 
 
+@pytest.mark.thorough
 def test_no_refusal_passes_without_its_control(site):
     no_route = "ip route del default; ip -6 route del default"
     routes = f"ip route add default via {ROUTER}; ip route add ::/0 via fd00::1"

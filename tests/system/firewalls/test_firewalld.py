@@ -2,6 +2,8 @@
 
 import contextlib
 
+import pytest
+
 from tests.machine import wait_until
 from tests.system.firewalls.projects import APP, WEB, check_modes, check_vpn, start_projects
 from tests.system.world import GOOD, OURS, ROUTER
@@ -36,6 +38,7 @@ def check_both_work(box, world):
     box.do("vpn down --purge")
 
 
+@pytest.mark.thorough
 def test_both_work_whichever_starts_first(box, world):
     box.install_staged("firewalld")
     assert not box.path("/sbin/modprobe").exists()

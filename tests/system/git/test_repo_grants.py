@@ -189,6 +189,7 @@ def test_relative_submodules_in_both_clones(box, start):
         box.inside(f"cd ~/{place}; {update} && test -f lib-public/index.js")
 
 
+@pytest.mark.thorough
 def test_npm_installs_a_private_dependency(box):
     staged.unpack(box, "nodejs", "npm")
     install = "npm install --offline --no-audit --no-fund git+ssh://git@127.0.0.1/acme/lib.git#main"

@@ -26,6 +26,7 @@ def follow(tree, heading):
     (tree / re.search(r"Write `(.*?)`", section)[1]).write_text(code)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a compiler")
 def test_a_kind_and_a_setting_are_one_row_and_one_file_each(box, tmp_path):

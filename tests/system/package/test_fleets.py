@@ -63,6 +63,7 @@ class Fleet:
         return [count > 0 for count in counts]
 
 
+@pytest.mark.thorough
 def test_the_role_makes_two_hosts_agree_and_reports_honestly(stock, layers, deb, tmp_path):
     assert shutil.which("ansible-playbook"), "scripts/need test installs it"
     with Box(layers["project"]) as other:

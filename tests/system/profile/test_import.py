@@ -157,6 +157,7 @@ def test_the_uid_of_a_directory_user_is_not_adopted(old, tmp_path):
     check_adopted(old)
 
 
+@pytest.mark.thorough
 def test_a_kill_at_any_rename_loses_nothing(old, layers, tmp_path):
     kill = (
         "strace -qo /dev/null -e inject=rename:signal=KILL:when={} useradm import /root/state.json"

@@ -316,6 +316,7 @@ def test_another_name_service_is_still_asked(box):
     assert apply(box, wanted)["projects"][0]["uid"] == 70002
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
 def test_a_crash_at_each_rename_leaves_the_old_or_the_new(box, fault):
     def start():

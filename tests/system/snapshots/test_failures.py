@@ -3,6 +3,8 @@
 import random
 import time
 
+import pytest
+
 from tests.machine import wait_until
 from tests.system.snapshots.state import (
     CLONE,
@@ -22,6 +24,7 @@ CHANGE = """mkdir -p many; for n in {1..150}; do echo $n $RANDOM > many/$n; done
 git add many/1*; git commit -qm Many; git add many/2*"""
 
 
+@pytest.mark.thorough
 def test_kills(clone, request):
     chance = random.Random(request.config.getoption("--seed"))
     work(clone, CHANGE)

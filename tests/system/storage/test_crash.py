@@ -41,13 +41,18 @@ def test_random_kills_leave_nothing_half_made(box, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("job", JOBS + ["rotate", "reissue"])
+@pytest.mark.parametrize(
+    "job",
+    ["add", "allow", "rotate"]
+    + [pytest.param(job, marks=pytest.mark.thorough) for job in ("remove", "apply", "reissue")],
+)
 def test_a_failure_at_each_write_fsync_and_rename(box, job):
     struck = crash(box, "inject", job, *FAULTS)
     assert all(struck[fault] >= 2 for fault in FAULTS[:4])
     assert any(struck.get(f"{call}:error=EIO") for call in RENAMES)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_kill_at_each_step_of_activation(box):
     kills = [f"{call}:signal=KILL" for call in RENAMES]
