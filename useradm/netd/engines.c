@@ -302,15 +302,18 @@ static int run_api(const struct setup *setup, struct engine *engine)
 	struct content authorities = content_of("");
 	struct engine *retired = NULL;
 	struct context *cx = setup->cx;
-	int listener = endpoint_socket_get(cx, setup->address);
 
-	TRY(listener);
 	/* If it cannot be read, HAProxy says so. */
 	(void)!file_read_at(cx, AT_FDCWD, AUTHORITIES_FILE, MAX_AUTHORITIES, &authorities);
-	if (digest_update(&engine->files, WORDS(authorities.bytes)) && engine->pid)
+
+	int listener = endpoint_socket_get(cx, setup->address);
+
+	if (listener >= 0 && digest_update(&engine->files, WORDS(authorities.bytes)) && engine->pid)
 		retired = retire(engine, draining);
 
-	int result = run_haproxy(setup, engine, "api.cfg", setup->users.api, listener);
+	int result = listener < 0
+			     ? listener
+			     : run_haproxy(setup, engine, "api.cfg", setup->users.api, listener);
 
 	if (result >= 0)
 		result = fill_endpoint(setup, engine);

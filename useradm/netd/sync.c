@@ -4,6 +4,7 @@
 #include "lib/host/device_nodes.h"
 #include "lib/host/nearby.h"
 #include "lib/host/netd.h"
+#include "useradm/netd/endpoint_socket.h"
 #include "useradm/netd/neighbours.h"
 #include "useradm/netd/netd.h"
 #include "useradm/netd/resolver_copy.h"
@@ -117,6 +118,9 @@ static void rebuild(struct context *cx, struct netd *netd, struct words drained)
 		REMEMBER(netd->failure, spare->error);
 		netd->inputs = (struct digest){0};
 		context_free(spare);
+		/* Nothing will start it, so its callers must not wait. */
+		if (!netd->engines[ENGINE_API].pid)
+			endpoint_socket_close();
 		return;
 	}
 	apply(cx, netd, &wanted);

@@ -13,6 +13,7 @@ BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 STREAM = "http 127.64.0.1 295 /api.anthropic.com:443/endless"
 CALL = "curl -sSf $ANTHROPIC_BASE_URL/"
 MOST_DRAINING = 8
+COULD_NOT_CONNECT = 7
 # Runs its argument again and again, until its input ends. Prints the number of failures.
 REPEAT = """
 import select, socket, sys, urllib.request
@@ -102,6 +103,22 @@ def test_streams_outlast_new_authorities_and_still_obey_the_grants(box, world):
     box.ok("pkill -u proj-app python3")
     wait_until(lambda: endpoints(box) == 1)
     box.inside(CALL)
+
+
+def test_a_draining_endpoint_obeys_while_no_new_one_can_listen(box, world):
+    allow_api(box)
+    box.do("allow app api good.test --secret GOOD_KEY=ANTHROPIC_API_KEY")
+    stream = world.download("app", STREAM)
+    box.ok("chmod -x /usr/sbin/haproxy")
+    box.ok(f"(cat {BUNDLE}; echo) > {BUNDLE}.new; mv {BUNDLE}.new {BUNDLE}")
+    assert "haproxy" in box.useradm("net status").text
+    assert box.run("curl -m 8 http://127.64.0.1:295/", "proj-app").status == COULD_NOT_CONNECT
+
+    world.serve("+root", "tcp:295")
+    wait_until(lambda: "cannot listen" in box.useradm("net status").text)
+    assert is_flowing(box, stream)
+    box.useradm("revoke app api anthropic")
+    assert stream.stdout.readline() == "cut\n"
 
 
 def test_only_so_many_endpoints_drain(box, world):

@@ -56,6 +56,7 @@ def test_the_parser_has_the_traffic_and_netd_has_the_key(box, world):
     assert int(found["Seccomp_filters"]) == int(status(box, netd)["Seccomp_filters"]) + 1
     sink = status(box, world.layer()["engines"]["sink"])
     assert sink["Seccomp_filters"] == found["Seccomp_filters"]
+    assert int(status(box, world.layer()["engines"]["api"])["CapPrm"], 16) == 0
 
 
 def test_the_rules_and_sessions_do_not_depend_on_the_parser(box, world):
