@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/locations.h"
@@ -446,9 +447,20 @@ int view_build(struct context *cx, const struct policy *policy, const char *serv
 	struct plan services = {.cx = cx, .policy = policy, .service = service};
 	struct plan own = services;
 	struct view outer = NO_VIEW;
+	struct rlimit files;
+
+	/* Each piece is a descriptor, and a session's usual limit is 1,024. */
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
+		return fail_errno(cx, "cannot raise the limit on open files");
+
 	mode_t callers_mask = umask(022);
 	int result = build(&services, &own, &outer, out);
 
+	close_pieces(&services);
+	close_pieces(&own);
+	if (setrlimit(RLIMIT_NOFILE, &files) < 0)
+		result = fail_errno(cx, "cannot restore the limit on open files");
 	if (result == 0 && project_has_containers(&policy->project))
 		result = start_containers(cx, policy->project.uid, localhost);
 	/* After a failure too, since the service may yet run modules. This also leaves the caller's
@@ -457,7 +469,5 @@ int view_build(struct context *cx, const struct policy *policy, const char *serv
 		result = -EPERM;
 	umask(callers_mask);
 	view_close(&outer);
-	close_pieces(&services);
-	close_pieces(&own);
 	return result;
 }

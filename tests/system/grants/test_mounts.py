@@ -24,6 +24,13 @@ def test_owner_and_project_edit_the_same_files(box):
     assert box.inside("ls -A /data") == ""
 
 
+def test_there_may_be_more_mounts_than_the_session_has_descriptors(box):
+    box.write("/etc/security/limits.d/app.conf", "proj-app soft nofile 64\n")
+    box.do(["allow", "app", "mount", *(f"{DATA}:/srv/{number}:ro" for number in range(100))])
+    check = "cat /srv/*/file | wc -l; ulimit -Sn"
+    assert box.inside(check) == box.ok(["su", "-", "proj-app", "-c", check]) == "100\n64\n"
+
+
 def test_each_of_several_mounts_is_mapped_for_its_own_owner_and_group(box):
     owners = ["alice:alice", "alice:alice", "bob:bob", "bob:carol", "alice:alice"]
     sources = [f"/home/alice/many/{number}" for number in range(len(owners))]
