@@ -448,18 +448,16 @@ int view_build(struct context *cx, const struct policy *policy, const char *serv
 	struct plan own = services;
 	struct view outer = NO_VIEW;
 	struct rlimit files;
-
-	/* Each piece is a descriptor, and a session's usual limit is 1,024. */
-	if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
-		return fail_errno(cx, "cannot raise the limit on open files");
-
+	/* Each piece is a descriptor. Most views also fit in a limit that cannot be raised. */
+	bool is_raised =
+		getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0;
 	mode_t callers_mask = umask(022);
 	int result = build(&services, &own, &outer, out);
 
 	close_pieces(&services);
 	close_pieces(&own);
-	if (setrlimit(RLIMIT_NOFILE, &files) < 0)
+	if (is_raised && setrlimit(RLIMIT_NOFILE, &files) < 0)
 		result = fail_errno(cx, "cannot restore the limit on open files");
 	if (result == 0 && project_has_containers(&policy->project))
 		result = start_containers(cx, policy->project.uid, localhost);

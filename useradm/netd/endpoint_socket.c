@@ -32,8 +32,7 @@ int endpoint_socket_get(struct context *cx, const char *address)
 
 void endpoint_socket_close(void)
 {
-	/* An endpoint that is draining still has a copy. This fails only if nobody listens anyway.
-	 */
+	/* An endpoint that is draining still has a copy. This fails only if nobody listens. */
 	if (listener >= 0)
 		(void)shutdown(listener, SHUT_RD);
 	close_fd(&listener);

@@ -47,8 +47,7 @@ struct recipe {
 	const char *stamp; /* whatever else it must start anew for */
 	struct account user;
 	bool binds_low_ports;
-	/* Descriptors that it finds from 3 on, with 0 for none. A control socket takes the first
-	 * place. */
+	/* Descriptors that it finds from 3 on, 0 for none. A control socket takes the first. */
 	int passed[MOST_PASSED];
 	struct words environment; /* only PATH, if empty */
 	/* Runs in the child, once it has given up root. May be NULL. */
