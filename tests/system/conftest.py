@@ -41,10 +41,15 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--thorough"):
-        for item in items:
-            if item.get_closest_marker("thorough"):
-                item.add_marker(pytest.mark.skip(reason="needs --thorough, as in make test-all"))
+        skip_costly_tests(items)
     spread_slow_tests(items)
+
+
+def skip_costly_tests(items):
+    sampled = [item for item in items if item.get_closest_marker("sampled")]
+    thorough = [item for item in items if item.get_closest_marker("thorough")]
+    for item in thorough + sampled[1::2]:
+        item.add_marker(pytest.mark.skip(reason="needs --thorough, as in make test-all"))
 
 
 def spread_slow_tests(items):

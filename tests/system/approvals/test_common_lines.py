@@ -246,6 +246,7 @@ def test_the_suggested_grant_lets_the_command_through(box, line):
 
 
 @lines_of(NEEDLESS)
+@pytest.mark.sampled
 def test_what_needs_no_root_is_offered_without_sudo(box, line):
     assert "no sudo" in follow(box, line)
 
@@ -259,5 +260,6 @@ def test_what_would_give_root_away_is_left_to_the_owner(box, line):
 
 
 @lines_of(OTHERS)
+@pytest.mark.sampled
 def test_no_other_refusal_is_a_dead_end(box, line):
     follow(box, line)

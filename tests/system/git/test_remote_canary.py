@@ -30,6 +30,7 @@ EXPECTED = (
 
 
 @pytest.mark.parametrize("way", upstream.URLS)
+@pytest.mark.sampled
 def test_every_canary_runs_as_the_project(fresh, way):
     box = upstream.add_project(fresh, way)
     upstream.advance(box, "topic")

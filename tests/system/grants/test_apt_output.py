@@ -55,6 +55,7 @@ def finish(box):
         ">&- 2>&-",
     ],
 )
+@pytest.mark.sampled
 def test_a_reader_that_goes_or_stalls(box, install, redirection):
     start(box, f"{install} {redirection}")
     await_script(box)
@@ -117,6 +118,7 @@ def test_an_ordinary_run_keeps_its_two_outputs_apart(box):
 
 @BOTH_WAYS
 @pytest.mark.parametrize("keys", ["\x13", "\x03", "\x1a", "\x1c", None])
+@pytest.mark.sampled
 def test_a_terminal_that_is_stopped_interrupted_or_closed(box, install, keys):
     session = box.terminal(f"useradm enter app -- bash --norc -ic '{install}; sleep 600'")
     await_script(box)

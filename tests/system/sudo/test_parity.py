@@ -22,6 +22,7 @@ def play_both(layers, scenario):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.sampled
 def test_same_as_stock(layers, scenario):
     stock, ours = play_both(layers, scenario)
     scenario.check_stock(stock)
