@@ -1,6 +1,7 @@
 """The way out. tests/system/network has the modes and grants, under both settings."""
 
 from tests.machine import wait_until
+from tests.system.abuses import pretend_table_size
 from tests.system.localhost.sessions import Shell, pid_of
 from tests.system.world import DATABASE, GOOD, IPV6, OURS, ROUTER
 
@@ -131,6 +132,8 @@ def test_data_ends_and_resets_arrive_as_they_were_sent(box, world):
 
 
 def test_calls_that_were_given_up_leave_room_for_others(box, world):
+    # With the table of a 4 GB machine, the project's share of it would run out first.
+    pretend_table_size(box, 2**18)
     silence = """table inet silence { chain in {
         type filter hook input priority 0; tcp dport 10000-14200 drop; }; }"""
     box.ok("ip netns exec outside nft -f -", stdin=silence)
