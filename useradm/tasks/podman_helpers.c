@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "lib/os/file.h"
 
@@ -43,19 +42,9 @@ static bool is_in_container(pid_t pid)
 	       ours.st_ino != theirs.st_ino;
 }
 
-static int by_pid(const void *pid, const void *process)
-{
-	return *(const pid_t *)pid - ((const struct process *)process)->pid;
-}
-
-static const struct process *parent_of(struct process_table table, const struct process *process)
-{
-	return bsearch(&process->parent, table.items, table.count, sizeof(*process), by_pid);
-}
-
 bool is_podman_helper(struct process_table table, const struct process *process)
 {
-	const struct process *above = parent_of(table, process);
+	const struct process *above = process_parent(table, process);
 
 	if (runs_one_of(HELPERS, process->pid))
 		return true;
@@ -63,7 +52,7 @@ bool is_podman_helper(struct process_table table, const struct process *process)
 	for (int depth = 0; above && above->uid != 0 && depth < MAX_DEPTH; depth++) {
 		if (runs_one_of("conmon", above->pid))
 			return !is_in_container(process->pid);
-		above = parent_of(table, above);
+		above = process_parent(table, above);
 	}
 	return false;
 }

@@ -91,7 +91,7 @@ static int by_pid(const void *a, const void *b)
 	return ((const struct process *)a)->pid - ((const struct process *)b)->pid;
 }
 
-static const struct process *parent_of(struct process_table table, const struct process *process)
+const struct process *process_parent(struct process_table table, const struct process *process)
 {
 	const struct process *parent = bsearch(&(struct process){.pid = process->parent},
 					       table.items, table.count, sizeof(*parent), by_pid);
@@ -103,7 +103,7 @@ static bool is_counting(struct process_table table, const struct process *proces
 {
 	enum { MOST_ANCESTORS = 8 };
 
-	for (int depth = 0; depth < MOST_ANCESTORS && (process = parent_of(table, process));
+	for (int depth = 0; depth < MOST_ANCESTORS && (process = process_parent(table, process));
 	     depth++)
 		if (process->uid == 0)
 			return same(process->name, COUNTER_NAME);
@@ -154,7 +154,7 @@ const struct task *process_task(struct process_table table, const struct process
 {
 	/* Bounded, as the table is read piece by piece, and a pid may have been used again. */
 	for (size_t depth = 0; tasks.count && depth < table.count; depth++) {
-		const struct process *parent = parent_of(table, process);
+		const struct process *parent = process_parent(table, process);
 
 		if (!parent)
 			return NULL;

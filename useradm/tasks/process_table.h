@@ -23,6 +23,8 @@ struct process_table {
 };
 
 CHECKED int process_table_read(struct context *cx, struct process_table *out);
+/* NULL if it is not in the table, or its pid has gone to a later process. */
+const struct process *process_parent(struct process_table table, const struct process *process);
 /* The run whose supervisor a process descends from, or NULL. */
 const struct task *process_task(struct process_table table, const struct process *process,
 				struct tasks tasks);
