@@ -66,8 +66,10 @@ int instances_ensure(struct context *cx, uid_t uid)
 enum terminal_route terminal_route(const char *service)
 {
 	/* Their terminals are yet to be made. */
-	if (is_listed("useradm sshd", service))
-		return same(service, "sshd") ? TERMINAL_RELAYED : TERMINAL_UNAFFECTED;
+	if (same(service, "useradm"))
+		return TERMINAL_UNAFFECTED;
+	if (same(service, "sshd"))
+		return TERMINAL_RELAYED;
 
 	const char *name = ttyname(STDIN_FILENO);
 

@@ -4,6 +4,7 @@
  * privileged process, lock or turn is held while they wait.
  */
 #include "lib/base/locations.h"
+#include "lib/check/settle.h"
 #include "lib/model/grant_value.h"
 #include "lib/os/run.h"
 #include "lib/os/sudo.h"
@@ -36,7 +37,7 @@ static const char *title_of(struct context *cx, const struct approval *request)
 
 	if (!same(request->argv.items[0], SHADOW_NAME) || typed.count == 0)
 		return request_title(cx, request);
-	if (same(request->kind, kind_names[KIND_PUSH]))
+	if (request_is(request, KIND_PUSH))
 		return format(cx, "git push of %s", request->value);
 	return same(typed.items[0], GIT_PUSH) ? "git push" : quoted_words(cx, typed);
 }
