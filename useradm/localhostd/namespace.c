@@ -13,6 +13,7 @@
 #include "lib/host/localhost.h"
 #include "lib/os/run.h"
 #include "useradm/localhostd/packet.h"
+#include "useradm/netd/background.h"
 #include "useradm/netd/netlink.h"
 
 #define IP_FILE "/bin/ip"
@@ -84,7 +85,7 @@ static int furnish(struct context *cx)
 	return 0;
 }
 
-static int open_packets(struct context *cx, int *out)
+static int open_packets(struct context *cx, int *wait_ms, int *out)
 {
 	alignas(struct nlmsghdr) char buffer[256] = {0};
 	struct nlmsghdr *message =
@@ -96,16 +97,34 @@ static int open_packets(struct context *cx, int *out)
 	mnl_attr_put_u8(message, NFULA_CFG_CMD, NFULNL_CFG_CMD_BIND);
 	mnl_attr_put(message, NFULA_CFG_MODE, sizeof(whole), &whole);
 	mnl_attr_put_u32(message, NFULA_CFG_QTHRESH, htonl(1));
-	if (netlink_open(cx, NETLINK_NETFILTER, 0, &socket) < 0 ||
-	    netlink_ask(socket, message, NULL, NULL) < 0)
-		return fail(cx, ENOSYS, "it takes a kernel with nftables and nfnetlink_log");
+
+	int result = netlink_open(cx, NETLINK_NETFILTER, 0, &socket);
+
+	if (result == 0)
+		do
+			result = netlink_ask(socket, message, NULL, NULL);
+		while (result == -EPERM && await_predecessor(wait_ms));
+	if (result == -EPERM)
+		return fail(cx, EBUSY,
+			    "its last gateway has still not ended, or CAP_NET_ADMIN is missing");
+	if (result < 0)
+		return fail(cx, ENOSYS, "it takes a kernel with nftables and nfnetlink_log (%s)",
+			    strerrordesc_np(-result));
 	*out = mnl_socket_get_fd(socket);
 	/* A short queue only loses more of a burst. */
 	(void)setsockopt(*out, SOL_SOCKET, SO_RCVBUFFORCE, &queue, sizeof(queue));
 	return 0;
 }
 
-static int open_family(struct context *cx, int family, struct namespace *out)
+static int bind_when_free(int fd, const struct sockaddr *address, socklen_t size, int *wait_ms)
+{
+	while (bind(fd, address, size) < 0)
+		if (errno != EADDRINUSE || !await_predecessor(wait_ms))
+			return -1;
+	return 0;
+}
+
+static int open_family(struct context *cx, int family, int *wait_ms, struct namespace *out)
 {
 	const int flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 	const bool is_ipv6 = family == AF_INET6;
@@ -119,7 +138,7 @@ static int open_family(struct context *cx, int family, struct namespace *out)
 	int fd = out->listeners[is_ipv6] = socket(family, SOCK_STREAM | flags, 0);
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-	    bind(fd, &address.any, size) < 0 || listen(fd, SOMAXCONN) < 0)
+	    bind_when_free(fd, &address.any, size, wait_ms) < 0 || listen(fd, SOMAXCONN) < 0)
 		return fail_errno(cx, "cannot listen on its port %d", GATEWAY_PORT);
 	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
 		fd = out->injectors[is_ipv6][outcome] =
@@ -146,17 +165,18 @@ int namespace_run_rules(struct context *cx, const struct namespace *namespace, c
 /* A socket stays in the namespace that it was made in, and libnftables makes its own here. */
 static int open_sockets(struct context *cx, struct namespace *out)
 {
+	int wait_ms = PREDECESSOR_MS;
 	struct content rules;
 
 	if (pipe2(out->missed_calls, O_CLOEXEC | O_NONBLOCK) < 0)
 		return fail_errno(cx, "cannot make a pipe");
-	TRY(open_packets(cx, &out->packets));
-	TRY(open_family(cx, AF_INET, out));
+	TRY(open_packets(cx, &wait_ms, &out->packets));
+	TRY(open_family(cx, AF_INET, &wait_ms, out));
 	out->listeners[1] = -1;
 	for (size_t i = 0; i < OUTCOME_COUNT; i++)
 		out->injectors[1][i] = -1;
 	if (has_ipv6())
-		TRY(open_family(cx, AF_INET6, out));
+		TRY(open_family(cx, AF_INET6, &wait_ms, out));
 	TRY(file_read_trusted(cx, NET_DATA_DIR "/localhost.nft", MIB, &rules));
 	/* libnftables tries a gid as a name first, and LDAP would never answer in here. */
 	if (__nss_configure_lookup("group", "files") < 0)

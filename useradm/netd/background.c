@@ -3,7 +3,10 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "lib/base/clock.h"
 #include "lib/os/file.h"
+
+enum { PAUSE_MS = 20 };
 
 int shed_inheritance(struct context *cx)
 {
@@ -25,4 +28,10 @@ int shed_inheritance(struct context *cx)
 	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(nothing, STDERR_FILENO) < 0)
 		return fail_errno(cx, "cannot go into the background");
 	return 0;
+}
+
+bool await_predecessor(int *milliseconds_left)
+{
+	*milliseconds_left -= PAUSE_MS;
+	return *milliseconds_left > 0 && clock_sleep(PAUSE_MS) == 0;
 }

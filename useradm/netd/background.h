@@ -5,3 +5,10 @@
 /* For a daemon that the gate starts from within someone's session. Where a limit cannot be lifted,
  * it stays. */
 CHECKED int shed_inheritance(struct context *cx);
+
+/* A daemon's children die after it, on a busy machine long after. Until then they have its ports
+ * and its log group, although its lock is free. The next one waits this long for them. */
+enum { PREDECESSOR_MS = 5000 };
+
+/* Pauses before another try, and returns false once the time is used up. */
+CHECKED bool await_predecessor(int *milliseconds_left);

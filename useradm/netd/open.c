@@ -2,13 +2,11 @@
 #include <linux/rtnetlink.h>
 #include <pwd.h>
 
-#include "lib/base/clock.h"
 #include "lib/base/locations.h"
 #include "useradm/netd/addresses.h"
+#include "useradm/netd/background.h"
 #include "useradm/netd/neighbours.h"
 #include "useradm/netd/netd.h"
-
-enum { ATTEMPTS = 50, PAUSE_MS = 20 };
 
 static struct account find_user(const char *name)
 {
@@ -41,17 +39,15 @@ static int take_first(struct netd *netd, const enum tenant tenants[SLOT_COUNT], 
 /* Another's table is never replaced, even without its netd: its projects may still be running. */
 static int take_slot(struct netd *netd, const enum tenant tenants[SLOT_COUNT])
 {
-	bool had_one = false;
+	int wait_ms = 0;
 	int taken = 0;
 
 	for (int number = 0; number < SLOT_COUNT; number++)
-		had_one |= tenants[number] == TENANT_US;
-	/* The last netd's parser has the log group too, and ends a moment after it. */
-	for (int attempt = 0; had_one && !taken && attempt < ATTEMPTS; attempt++) {
-		if (attempt && clock_sleep(PAUSE_MS) < 0)
-			return fail(netd->cx, EINTR, "interrupted");
+		if (tenants[number] == TENANT_US)
+			wait_ms = PREDECESSOR_MS;
+	do
 		TRY(taken = take_first(netd, tenants, TENANT_US));
-	}
+	while (!taken && await_predecessor(&wait_ms));
 	if (!taken)
 		TRY(taken = take_first(netd, tenants, TENANT_NONE));
 	if (!taken)

@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 
 from tests.machine import wait_until
+from tests.system.lingering import make_linger
 from tests.system.localhost.sessions import NAMESPACE, Shell, helpers, pid_of
 from tests.system.world import GOOD
 
@@ -83,6 +84,18 @@ def test_a_daemon_that_falls_silent_is_replaced_while_an_entry_waits(box):
     assert box.start(["python3", "-uc", HOLD, str(daemon)]).stdout.readline() == "held\n"
     assert box.inside(NAMESPACE).strip() == session.run(NAMESPACE)
     assert pid_of(box, "localhostd") != daemon
+
+
+@pytest.mark.parametrize("successor", ["an entry", "the watcher"])
+def test_a_new_daemon_waits_for_the_old_ones_workers_to_end(box, world, successor):
+    session = Shell(box)
+    holder = make_linger(box, pid_of(box, "gateway"))
+    box.ok(f"kill -KILL {pid_of(box, 'localhostd')}")
+    if successor == "an entry":
+        assert box.inside(NAMESPACE).strip() == session.run(NAMESPACE)
+    assert holder.wait() == 0
+    wait_until(lambda: "gateway" in helpers(box))
+    assert session.run(CALL) == "ok"
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import pytest
 
 from tests.machine import wait_until
 from tests.system.conftest import STATE
+from tests.system.lingering import make_linger
 from tests.system.routes import ROUTES
 from tests.system.world import DATABASE, GOOD
 
@@ -74,6 +75,20 @@ def test_a_dead_proxy_means_no_traffic(box, world):
     wait_until(lambda: box.run("pgrep -u useradm-net").status)
     world.is_refused("+proj-app", f"https {GOOD} 443 good.test")
     world.reaches("app", "https good.test 443")
+
+
+def test_a_new_netd_waits_for_the_old_ones_children_to_end(box, world):
+    box.do("set app network allowlist")
+    box.do("allow app net good.test")
+    tables = sorted(box.ok("nft list tables").splitlines())
+    layer = world.layer()
+    children = box.ok(f"pgrep -P {layer['keeper']}").split()
+    holders = [make_linger(box, child) for child in children]
+    end(box, layer["keeper"])
+    box.inside("true")
+    assert [holder.wait() for holder in holders] == [0] * 4
+    world.reaches("app", "https good.test 443")
+    assert sorted(box.ok("nft list tables").splitlines()) == tables
 
 
 def test_an_engine_that_cannot_start_is_named(box, world):
