@@ -20,6 +20,8 @@ BOOT = Path(__file__).parent / "root" / "boot"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ADMIN_PASSWORD = "correct horse"
 PR_SET_CHILD_SUBREAPER = 36
+# For nsenter and env, which would otherwise load a locale for every command.
+BARE_ENVIRONMENT = {"PATH": PATH}
 
 
 @dataclass
@@ -125,6 +127,7 @@ class Machine:
             input=stdin if isinstance(stdin, bytes) else stdin.encode(),
             capture_output=True,
             timeout=timeout,
+            env=BARE_ENVIRONMENT,
             start_new_session=True,
         )
         out, err = (b.decode(errors="surrogateescape") for b in (done.stdout, done.stderr))
@@ -143,6 +146,7 @@ class Machine:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            env=BARE_ENVIRONMENT,
             start_new_session=True,
         )
         self.children.append(child)

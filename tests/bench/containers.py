@@ -7,7 +7,7 @@ import tempfile
 from tests.bench.race import Contender, race, ratio
 from tests.bench.report import against_target, print_table
 from tests.machine import Machine
-from tests.system import staged
+from tests.system import shared
 from tests.system.containers.packages import install
 from tests.system.world import World
 
@@ -23,7 +23,7 @@ AS_BOB = ["env", "-C", "/", "XDG_RUNTIME_DIR=/run/bob", "PODMAN_IGNORE_CGROUPSV1
 def report_containers(layers, seconds):
     print("Timing podman", file=sys.stderr)
     with Machine(layers) as machine, tempfile.TemporaryDirectory() as scratch:
-        os.environ[staged.SCRATCH_VARIABLE] = scratch
+        os.environ[shared.SCRATCH_VARIABLE] = scratch
         World(machine)
         install(machine)
         machine.ok(FOR_BOB)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.machine import BOOT, Machine, as_argv
-from tests.system import apt_repository, staged
+from tests.system import apt_repository, checkout, shared, upstream
 from tests.system.world import World
 
 STATE = "/var/lib/useradm/state.json"
@@ -34,9 +34,8 @@ def pytest_generate_tests(metafunc):
 
 def pytest_configure(config):
     if not hasattr(config, "workerinput"):
-        scratch = tempfile.TemporaryDirectory(prefix="useradm-staged-")
-        os.environ[staged.SCRATCH_VARIABLE] = scratch.name
-        config.add_cleanup(scratch.cleanup)
+        scratch = os.environ[shared.SCRATCH_VARIABLE] = tempfile.mkdtemp(prefix="useradm-test-")
+        config.add_cleanup(lambda: subprocess.run([BOOT.parent / "delete", scratch], check=True))
 
 
 def pytest_collection_modifyitems(config, items):
@@ -145,16 +144,22 @@ def deb(request):
 
 @pytest.fixture(scope="session")
 def add_layer():
-    """A function that gives a stack of layers with one more on top: what `step` changes."""
-    scratch = tempfile.mkdtemp(prefix="useradm-test-")
+    """A function that gives a stack of layers with one more on top: what `step` changes.
+
+    Only one worker runs the step. It is known by its place in the source, so it must always do
+    the same.
+    """
 
     def add(stack, step):
-        with Box(stack) as box:
-            step(box)
-            return [box.keep_as_layer(tempfile.mkdtemp(dir=scratch)), *stack]
+        def make(directory):
+            with Box(stack) as box:
+                step(box)
+                box.keep_as_layer(directory)
 
-    yield add
-    subprocess.run([BOOT.parent / "delete", scratch], check=True)
+        name = f"{stack} {step.__code__.co_filename}:{step.__code__.co_firstlineno}"
+        return [shared.make_once(name, make), *stack]
+
+    return add
 
 
 def prepare_stock(box):
@@ -215,6 +220,20 @@ def box(request, layers, localhost):
     stack = request.getfixturevalue("private_layers") if is_private else layers["project"]
     with Box(stack) as machine:
         machine.is_private = is_private
+        yield machine
+
+
+@pytest.fixture
+def clone(layers, add_layer):
+    """The project app, with a clone of alice's repository."""
+    with Box(add_layer(layers["installed"], upstream.add_project)) as machine:
+        yield machine
+
+
+@pytest.fixture
+def shared_checkout(layers, add_layer):
+    """The project app, which works in alice's own checkout."""
+    with Box(add_layer(layers["installed"], checkout.share)) as machine:
         yield machine
 
 

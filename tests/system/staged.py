@@ -1,12 +1,9 @@
 """Staged packages whose programs work without being configured."""
 
-import fcntl
-import os
 import subprocess
 from pathlib import Path
 
-# Names a directory that the workers of one run share.
-SCRATCH_VARIABLE = "USERADM_TEST_SCRATCH"
+from tests.system.shared import make_once
 
 
 def decompress(box, packages, only, archive):
@@ -16,10 +13,8 @@ def decompress(box, packages, only, archive):
         found = box.ok(f"ls /opt/staged/{package}/*.deb").split()
         debs.update({Path(deb).name: deb for deb in found if Path(deb).name.startswith(only)})
     script = f"for deb in {' '.join(debs.values())}; do dpkg-deb --fsys-tarfile $deb || exit; done"
-    draft = archive.with_suffix(".draft")
-    with open(draft, "wb") as output:
+    with open(archive, "wb") as output:
         subprocess.run(box.argv(script), stdout=output, check=True)
-    draft.rename(archive)
 
 
 def unpack(box, *packages, only=("",)):
@@ -27,11 +22,8 @@ def unpack(box, *packages, only=("",)):
 
     `only` has the beginnings of the names of the debs that are wanted.
     """
-    archive = Path(os.environ[SCRATCH_VARIABLE], "+".join([*sorted(packages), *only]) + ".tar")
-    with open(archive.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not archive.exists():
-            decompress(box, packages, only, archive)
+    name = f"{sorted(packages)} {only}"
+    archive = make_once(name, lambda path: decompress(box, packages, only, path))
     tar = "tar -C / -xi --keep-directory-symlink --exclude=./usr/share/doc"
     with open(archive, "rb") as source:
         subprocess.run(box.argv(tar), stdin=source, check=True)

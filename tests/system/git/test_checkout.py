@@ -7,8 +7,8 @@ from tests.system.checkout import COMMIT, EVERYDAY, SHADOW, TOP, owner, refused,
 
 
 @pytest.fixture
-def app(fresh):
-    return share(fresh)
+def app(shared_checkout):
+    return shared_checkout
 
 
 def test_everyday_lines(app):

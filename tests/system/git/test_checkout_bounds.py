@@ -7,14 +7,14 @@ import pytest
 
 from tests.system import canary, upstream
 from tests.system.checkout import COMMIT, EVERYDAY, SHADOW, TOP
-from tests.system.checkout import owner, refused, share, work
+from tests.system.checkout import owner, refused, work
 
 PROJECT = 70000
 
 
 @pytest.fixture
-def app(fresh):
-    return share(fresh)
+def app(shared_checkout):
+    return shared_checkout
 
 
 def test_what_can_be_shared(fresh):

@@ -47,8 +47,8 @@ git init /tmp/scratch
 
 
 @pytest.fixture
-def app(fresh):
-    return add_project(fresh)
+def app(clone):
+    return clone
 
 
 @pytest.mark.parametrize("way", URLS)

@@ -13,9 +13,9 @@ ZERO = "0" * 40
 
 
 @pytest.fixture
-def app(fresh):
-    add_project(fresh).inside(f"git checkout -qb agent/fix && {COMMIT}")
-    return fresh
+def app(clone):
+    clone.inside(f"git checkout -qb agent/fix && {COMMIT}")
+    return clone
 
 
 def refused(box, line, cause):

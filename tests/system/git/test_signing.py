@@ -30,9 +30,9 @@ def give_gpg_key(box, passphrase=""):
 
 
 @pytest.fixture
-def app(fresh):
-    upstream.add_project(fresh).do("allow app shadow git-sign")
-    return fresh
+def app(clone):
+    clone.do("allow app shadow git-sign")
+    return clone
 
 
 def assert_signs(box):
