@@ -117,6 +117,7 @@ int update_with_install(struct context *cx, const struct project *project,
 	enum sequel sequel = SEQUEL_UNKNOWN;
 	struct approval found = {0};
 	bool is_denied = false;
+	int64_t pid = 0;
 
 	/* An owner who wants to approve each update by itself has said so in a grant. */
 	if (!offer->leaves_request || decision->verdict.plan.kind != KIND_APT ||
@@ -125,9 +126,10 @@ int update_with_install(struct context *cx, const struct project *project,
 	TRY(find_request(cx, files, decision->argv, &found, &is_denied));
 	offer->joins = found.id;
 	/* An install under a `run` grant leaves no request that the update could wait for. */
-	if (!caller || is_approved(&found) || has_apt_line(project, AUTH_NONE, "install"))
+	if (!caller || !parse_number(caller, &pid) || is_approved(&found) ||
+	    has_apt_line(project, AUTH_NONE, "install"))
 		return 0;
-	TRY(calling_shell_sequel(cx, caller, &sequel));
+	TRY(calling_shell_sequel(cx, (pid_t)pid, &sequel));
 	if (sequel == SEQUEL_UNKNOWN)
 		return 0;
 	/* At a terminal no install may come, and the owner must still have something to approve. */

@@ -3,20 +3,20 @@
 #include <linux/major.h>
 #include <sys/sysmacros.h>
 
+#include "lib/os/ancestor.h"
 #include "lib/os/file.h"
 #include "lib/syntax/apt_script.h"
 
 #define SHELL_NAMES "sh ash bash dash fish ksh zsh"
-#define PARENT_FIELD "\nPPid:\t"
 
 /* The shell, its subshells, and wrappers such as timeout between it and sudo. */
 enum { MOST_ANCESTORS = 6, LONGEST_TEXT = MIB };
 
 /* Returns 1 if it has read /proc/PID/NAME, which must lead to a regular file. That is looked at
  * before it is opened, as opening a FIFO or a device could wait or have an effect. */
-static int read_process(struct context *cx, const char *pid, const char *name, struct content *out)
+static int read_process(struct context *cx, pid_t pid, const char *name, struct content *out)
 {
-	const char *path = format(cx, "/proc/%s/%s", pid, name);
+	const char *path = format(cx, "/proc/%d/%s", pid, name);
 	struct stat status;
 
 	NEED(path);
@@ -31,28 +31,6 @@ static int read_process(struct context *cx, const char *pid, const char *name, s
 	int result = file < 0 ? -EACCES : file_read_fd(cx, file, name, LONGEST_TEXT, out);
 
 	return result == -ENOMEM ? result : result == 0;
-}
-
-/* Leaves `argv` empty if the process has gone. */
-static int read_ancestor(struct context *cx, const char *pid, struct words *argv,
-			 const char **parent)
-{
-	struct content line;
-	struct content status;
-	int found = read_process(cx, pid, "cmdline", &line);
-
-	if (found > 0)
-		found = read_process(cx, pid, "status", &status);
-	if (found <= 0)
-		return found;
-
-	const char *field = strstr(status.bytes, PARENT_FIELD);
-
-	field = field ? field + strlen(PARENT_FIELD) : "";
-	NEED(*parent = copy_bytes(cx, field, strspn(field, DIGITS)));
-	for (const char *at = line.bytes; at < line.bytes + line.length; at += strlen(at) + 1)
-		TRY(words_add(cx, argv, at));
-	return 0;
 }
 
 /* The script's name or the text of -c; NULL if the shell reads its input. */
@@ -75,7 +53,7 @@ static const char *first_operand(struct words argv, bool *is_text)
 
 /* By the shell's own descriptor, since its name means something else in our view and directory.
  * bash keeps it at 255, zsh at 11, and the others at 10. */
-static int read_script(struct context *cx, const char *pid, struct content *out)
+static int read_script(struct context *cx, pid_t pid, struct content *out)
 {
 	static const char *const descriptors[] = {"fd/255", "fd/10", "fd/11"};
 	int found = 0;
@@ -85,9 +63,9 @@ static int read_script(struct context *cx, const char *pid, struct content *out)
 	return found;
 }
 
-static int reads_terminal(struct context *cx, const char *pid)
+static int reads_terminal(struct context *cx, pid_t pid)
 {
-	const char *path = format(cx, "/proc/%s/fd/0", pid);
+	const char *path = format(cx, "/proc/%d/fd/0", pid);
 	struct stat status;
 
 	NEED(path);
@@ -95,7 +73,7 @@ static int reads_terminal(struct context *cx, const char *pid)
 	       major(status.st_rdev) != MEM_MAJOR;
 }
 
-static int read_shell(struct context *cx, const char *pid, struct words argv, enum sequel *out)
+static int read_shell(struct context *cx, pid_t pid, struct words argv, enum sequel *out)
 {
 	bool is_text = false;
 	const char *operand = first_operand(argv, &is_text);
@@ -118,16 +96,19 @@ static int read_shell(struct context *cx, const char *pid, struct words argv, en
 	return 0;
 }
 
-int calling_shell_sequel(struct context *cx, const char *pid, enum sequel *out)
+int calling_shell_sequel(struct context *cx, pid_t pid, enum sequel *out)
 {
 	struct words shell = {0};
 
 	*out = SEQUEL_UNKNOWN;
 	for (int depth = 0; depth < MOST_ANCESTORS && *out == SEQUEL_UNKNOWN; depth++) {
 		struct words argv = {0};
-		const char *parent = NULL;
+		struct ancestor ancestor;
+		int found = ancestor_read(cx, pid, &ancestor);
 
-		TRY(read_ancestor(cx, pid, &argv, &parent));
+		if (found <= 0)
+			return found;
+		TRY(ancestor_add_words(cx, pid, "cmdline", &argv));
 		/* A subshell has closed the script, so we go on to the shell that it is a copy of.
 		 * What started that one has another text. */
 		if (argv.count == 0 || (shell.count && !words_equal(argv, shell)))
@@ -141,7 +122,7 @@ int calling_shell_sequel(struct context *cx, const char *pid, enum sequel *out)
 		} else if (!is_listed(WRAPPER_NAMES, name)) {
 			return 0;
 		}
-		pid = parent;
+		pid = ancestor.parent;
 	}
 	return 0;
 }

@@ -1,6 +1,8 @@
 /* What the shell that called sudo will do next, as far as the project itself could see that. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "lib/base/context.h"
 
 enum sequel {
@@ -10,4 +12,4 @@ enum sequel {
 };
 
 /* Call it with only the project's rights. `pid` is that of sudo's parent. */
-CHECKED int calling_shell_sequel(struct context *cx, const char *pid, enum sequel *out);
+CHECKED int calling_shell_sequel(struct context *cx, pid_t pid, enum sequel *out);

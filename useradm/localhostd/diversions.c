@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/check/surroundings.h"
 #include "lib/syntax/destination.h"
+#include "useradm/netd/addresses.h"
 
 #define TABLE "inet useradm_localhost"
 
@@ -59,7 +60,7 @@ int diversions_script(struct context *cx, const struct project *project, const c
 	*expires_at = 0;
 	text_add(&script, "flush set " TABLE " diverted4\nflush set " TABLE " diverted6\n");
 	/* API_ENDPOINT, which the machine's rules open only to those with an `api` grant. */
-	add(&script, "127.64.0.1", 295);
+	add(&script, API_ADDRESS, API_PORT);
 	TRY(add_resolvers(&script));
 	for (size_t i = 0; project->network != NETWORK_NONE && i < project->grant_count; i++) {
 		const struct grant *grant = &project->grants[i];

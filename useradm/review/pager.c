@@ -2,9 +2,9 @@
 
 #include <pwd.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "lib/base/locations.h"
+#include "lib/os/ancestor.h"
 #include "lib/os/member.h"
 #include "useradm/cli/cli.h"
 #include "useradm/copy/child.h"
@@ -16,42 +16,24 @@
 /* With a terminal of its own, sudo is two processes. */
 enum { MOST_SUDOS = 3, NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
 
-static int read_process(struct context *cx, pid_t pid, const char *name, struct content *out)
-{
-	const char *path = format(cx, "/proc/%d/%s", pid, name);
-
-	NEED(path);
-	return file_read_at(cx, AT_FDCWD, path, (size_t)4 * MIB, out);
-}
-
-static pid_t parent_in(struct content status)
-{
-	const char *parent = strstr(status.bytes, "\nPPid:");
-
-	return parent ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
 /* sudo's own process still has what its caller gave it. */
 static int add_callers(struct context *cx, struct words *out)
 {
 	pid_t pid = getppid();
-	struct content status;
+	struct ancestor caller;
+	int found = ancestor_read(cx, pid, &caller);
 
 	/* The dashboard stands between sudo and the verbs that it runs. */
-	if (read_process(cx, pid, "status", &status) == 0 &&
-	    starts_with(status.bytes, "Name:\tuseradm\n"))
-		pid = parent_in(status);
-	for (int i = 0; i < MOST_SUDOS; i++) {
-		struct content variables;
-
-		if (read_process(cx, pid, "status", &status) < 0 ||
-		    !starts_with(status.bytes, "Name:\tsudo") ||
-		    read_process(cx, pid, "environ", &variables) < 0)
-			return 0;
-		TRY(split_at_nuls(cx, variables, out));
-		pid = parent_in(status);
+	if (found > 0 && same(caller.name, "useradm")) {
+		pid = caller.parent;
+		found = ancestor_read(cx, pid, &caller);
 	}
-	return 0;
+	for (int i = 0; i < MOST_SUDOS && found > 0 && starts_with(caller.name, "sudo"); i++) {
+		TRY(ancestor_add_words(cx, pid, "environ", out));
+		pid = caller.parent;
+		found = ancestor_read(cx, pid, &caller);
+	}
+	return found < 0 ? found : 0;
 }
 
 int pager_environment(struct context *cx, struct words *out)
