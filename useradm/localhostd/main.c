@@ -104,17 +104,21 @@ static bool await_daemon(pid_t daemon, volatile bool *is_alive)
 
 /* Open sessions would have no way out until the next one began. It holds nothing, so that any
  * other start can also take over. */
-static int watch_over(struct context *cx, pid_t daemon, volatile bool *is_alive, const char *uid)
+static int watch_over(struct context *cx, pid_t daemon, const struct localhostd *localhostd,
+		      const char *uid)
 {
 	sigset_t none;
 
 	closefrom(STDERR_FILENO + 1);
 	(void)prctl(PR_SET_NAME, "localhost-watch");
-	if (await_daemon(daemon, is_alive))
+	if (await_daemon(daemon, localhostd->is_alive))
 		return 0;
 	if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return fail_errno(cx, "cannot unblock signals");
 	TRY(clock_sleep(RESTART_MS));
+	/* This waits for a start that is under way, which may yet fail or be interrupted. */
+	if (localhost_ask(cx, localhostd->namespace.uid, LOCALHOST_SYNC) != -ECONNREFUSED)
+		return 0;
 	return start_again(cx, uid);
 }
 
@@ -133,7 +137,7 @@ static int run_daemon(struct context *cx, struct localhostd *localhostd, const c
 	pid_t daemon = fork();
 
 	if (daemon > 0)
-		return watch_over(cx, daemon, sign, uid);
+		return watch_over(cx, daemon, localhostd, uid);
 	/* The workers have no business with it. */
 	(void)madvise(sign, sizeof(bool), MADV_DONTFORK);
 

@@ -20,7 +20,7 @@
 #define OWN_NAMESPACE "/proc/self/ns/net"
 #define SYSCTL_DIR "/proc/sys/net/"
 
-enum { GATEWAY_LOG = 1, PACKET_QUEUE = 2 * MIB };
+enum { GATEWAY_LOG = 1, PACKET_QUEUE = 2 * MIB, CLOSING_MS = 200 };
 
 /* Programs look for a device other than lo, and a default route. Without ARP, eth0 sends to its own
  * hardware address, which its other end therefore shares. With one segment at a time, datagrams
@@ -139,7 +139,9 @@ static int open_family(struct context *cx, int family, int *wait_ms, struct name
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
 	    bind_when_free(fd, &address.any, size, wait_ms) < 0 || listen(fd, SOMAXCONN) < 0)
-		return fail_errno(cx, "cannot listen on its port %d", GATEWAY_PORT);
+		return fail_errno(cx,
+				  "cannot listen on its port %d, which 'useradm stop' would free",
+				  GATEWAY_PORT);
 	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
 		fd = out->injectors[is_ipv6][outcome] =
 			socket(family, SOCK_RAW | flags, IPPROTO_RAW);
@@ -171,6 +173,10 @@ static int open_sockets(struct context *cx, struct namespace *out)
 	if (pipe2(out->missed_calls, O_CLOEXEC | O_NONBLOCK) < 0)
 		return fail_errno(cx, "cannot make a pipe");
 	TRY(open_packets(cx, &wait_ms, &out->packets));
+	/* A worker that was gone already can only be closing its last sockets. If the port stays
+	 * taken, the project has it, and a change to any project is waiting for us. */
+	if (wait_ms == PREDECESSOR_MS)
+		wait_ms = CLOSING_MS;
 	TRY(open_family(cx, AF_INET, &wait_ms, out));
 	out->listeners[1] = -1;
 	for (size_t i = 0; i < OUTCOME_COUNT; i++)

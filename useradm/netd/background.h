@@ -6,8 +6,8 @@
  * it stays. */
 CHECKED int shed_inheritance(struct context *cx);
 
-/* A daemon's children die after it, on a busy machine long after. Until then they have its ports
- * and its log group, although its lock is free. The next one waits this long for them. */
+/* A daemon's children die after it, on a busy machine long after. Until then they have its
+ * sockets, although its lock is free. The next daemon waits this long for its log group. */
 enum { PREDECESSOR_MS = 5000 };
 
 /* Pauses before another try, and returns false once the time is used up. */

@@ -25,10 +25,7 @@ static int run_daemon(struct context *cx, int listener)
 
 	int result = netd_serve(netd);
 
-	/* The next netd needs their ports. The table useradm stays, and keeps projects in. */
-	for (size_t i = 0; i < ENGINE_SLOTS; i++)
-		engine_stop(&netd->engines[i]);
-	parser_stop(&netd->parser);
+	netd_close(netd);
 	return result;
 }
 

@@ -14,7 +14,8 @@
 
 enum { MOST_REPORTS = 256, FLUSH_TIMEOUT_MS = 10000, PAUSE_MS = 100 };
 
-int parser_open_packets(struct context *cx, struct parser_process *parser, uint16_t group)
+int parser_subscribe(struct context *cx, struct parser_process *parser, struct mnl_socket *socket,
+		     uint16_t group)
 {
 	alignas(struct nlmsghdr) char buffer[256] = {0};
 	struct nlmsghdr *message =
@@ -22,13 +23,10 @@ int parser_open_packets(struct context *cx, struct parser_process *parser, uint1
 	const struct nfulnl_msg_config_cmd bind = {NFULNL_CFG_CMD_BIND};
 	const struct nfulnl_msg_config_mode mode = {htonl(LEARN_SNAP_LENGTH), NFULNL_COPY_PACKET,
 						    0};
-	struct mnl_socket *socket = NULL;
 
 	mnl_attr_put(message, NFULA_CFG_CMD, sizeof(bind), &bind);
 	mnl_attr_put(message, NFULA_CFG_MODE, sizeof(mode), &mode);
 	mnl_attr_put_u32(message, NFULA_CFG_QTHRESH, htonl(1));
-	TRY(netlink_open(cx, NETLINK_NETFILTER, 0, &socket));
-	TRY(netlink_enlarge(cx, socket));
 
 	int result = netlink_ask(socket, message, NULL, NULL);
 

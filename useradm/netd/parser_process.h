@@ -14,7 +14,8 @@ struct parser_process {
 };
 
 /* Subscribes to the blocked packets that the rules pass up, which takes privilege. */
-CHECKED int parser_open_packets(struct context *cx, struct parser_process *parser, uint16_t group);
+CHECKED int parser_subscribe(struct context *cx, struct parser_process *parser,
+			     struct mnl_socket *socket, uint16_t group);
 /* Starts it, unless it runs. */
 CHECKED int parser_ensure(struct context *cx, struct parser_process *parser, struct account user);
 void parser_stop(struct parser_process *parser);

@@ -1,5 +1,7 @@
 """A session that stays open, and the processes that serve its private localhost."""
 
+from tests.machine import wait_until
+
 NAMESPACE = "readlink /proc/self/ns/net"
 
 
@@ -21,4 +23,10 @@ def helpers(box):
 
 
 def pid_of(box, name):
-    return int(box.ok(["pgrep", "-x", name]))
+    """A process that localhostd has only just made is called localhostd too."""
+
+    def only_one():
+        pids = box.run(["pgrep", "-x", "--runstates=R,S,D,T,t", name]).out.split()
+        return len(pids) == 1 and int(pids[0])
+
+    return wait_until(only_one, failure=f"there is not just one {name}")

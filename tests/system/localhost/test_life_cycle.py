@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from tests.machine import wait_until
-from tests.system.lingering import make_linger
+from tests.system.lingering import UNTIL_RELEASED, kill, make_linger, release
 from tests.system.localhost.sessions import NAMESPACE, Shell, helpers, pid_of
 from tests.system.world import GOOD
 
@@ -31,7 +31,7 @@ def test_first_entries_share_one_namespace_which_stop_takes_away(box):
     assert len(seen) == 8 and len(set(seen)) == 1
     assert helpers(box).count("localhostd") == helpers(box).count("gateway") == 1
     assert box.do("stop app").out == "Nothing runs in app.\n"
-    wait_until(lambda: is_gone(box), 2)
+    wait_until(lambda: is_gone(box))
 
     # What a session leaves behind keeps it, until that is stopped too.
     box.inside("setsid sleep 600 >/dev/null 2>&1 &")
@@ -44,11 +44,11 @@ def test_first_entries_share_one_namespace_which_stop_takes_away(box):
 
     box.inside("true")
     box.do("net down")
-    wait_until(lambda: is_gone(box), 2)
+    wait_until(lambda: is_gone(box))
     box.start_inside("echo; sleep 600")
     assert box.do("remove-project app --purge --force").err == ""
     assert not box.ok(f"ls {DIRECTORY}")
-    wait_until(lambda: is_gone(box), 2)
+    wait_until(lambda: is_gone(box))
 
 
 def test_an_open_session_outlives_its_helpers(box, world):
@@ -90,12 +90,41 @@ def test_a_daemon_that_falls_silent_is_replaced_while_an_entry_waits(box):
 def test_a_new_daemon_waits_for_the_old_ones_workers_to_end(box, world, successor):
     session = Shell(box)
     holder = make_linger(box, pid_of(box, "gateway"))
-    box.ok(f"kill -KILL {pid_of(box, 'localhostd')}")
+    kill(box, pid_of(box, "localhostd"))
     if successor == "an entry":
         assert box.inside(NAMESPACE).strip() == session.run(NAMESPACE)
     assert holder.wait() == 0
     wait_until(lambda: "gateway" in helpers(box))
     assert session.run(CALL) == "ok"
+
+
+def test_an_entry_that_gives_up_its_start_leaves_that_to_the_watcher(box, world):
+    session = Shell(box)
+    watcher = pid_of(box, "localhost-watch")
+    holder = make_linger(box, pid_of(box, "gateway"), UNTIL_RELEASED)
+    box.ok(f"kill -STOP {watcher}")
+    kill(box, pid_of(box, "localhostd"))
+    entry = box.start(["useradm", "enter", "app", "--", "true"])
+    starter = pid_of(box, "localhostd")
+    box.ok(f"kill -CONT {watcher}; sleep 1; kill -KILL {starter}")
+    assert entry.wait() == 125
+    release(holder)
+    wait_until(lambda: "gateway" in helpers(box))
+    assert session.run(CALL) == "ok"
+
+
+def test_a_project_that_took_the_gateways_port_is_freed_by_stop(box):
+    session = Shell(box)
+    for name in ("localhost-watch", "localhostd"):
+        kill(box, pid_of(box, name))
+    wait_until(lambda: not helpers(box))
+    listen = 'import socket, time; s = socket.create_server(("", 296)); time.sleep(600)'
+    session.run(f"(python3 -c '{listen}' &>/dev/null &)")
+    wait_until(lambda: ":296" in session.run("ss -Hltnp | grep python"))
+    refused = box.enter("true")
+    assert refused.status == 125 and "'useradm stop' would free" in refused.err, refused
+    box.do("stop app")
+    box.inside("true")
 
 
 @pytest.mark.slow

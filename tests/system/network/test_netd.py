@@ -4,17 +4,12 @@ import pytest
 
 from tests.machine import wait_until
 from tests.system.conftest import STATE
-from tests.system.lingering import make_linger
+from tests.system.lingering import UNTIL_RELEASED, kill, make_linger, release
 from tests.system.routes import ROUTES
 from tests.system.world import DATABASE, GOOD
 
 LAN = f"tcp {DATABASE} 22"
 WITHOUT_NFTABLES = "setpriv --bounding-set -net_admin"
-
-
-def end(box, pid):
-    box.ok(f"kill -9 {pid}")
-    wait_until(lambda: box.run(f"test -e /proc/{pid}/fd/0").status)
 
 
 def test_engines_run_unprivileged_and_only_when_needed(box, world):
@@ -53,7 +48,7 @@ def test_a_flush_lets_no_packet_out_and_is_repaired(box, world):
 def test_the_gate_restores_the_rules(box, world, route):
     box.do("allow app login sshd")
     box.do("net up")
-    end(box, world.layer()["keeper"])
+    kill(box, world.layer()["keeper"])
     world.is_refused("+proj-app", LAN)
     box.ok("nft flush ruleset")
     world.reaches("+proj-app", LAN)
@@ -67,11 +62,11 @@ def test_a_dead_proxy_means_no_traffic(box, world):
     box.do("allow app net good.test")
     layer = world.layer()
     box.ok(f"kill -STOP {layer['keeper']}")
-    end(box, layer["engines"]["proxy"])
+    kill(box, layer["engines"]["proxy"])
     world.is_refused("+proj-app", "https good.test 443", f"https {GOOD} 443 good.test")
     box.ok(f"kill -CONT {layer['keeper']}")
     wait_until(lambda: "ok" in str(world.probe("+proj-app", ["https good.test 443"])))
-    end(box, layer["keeper"])
+    kill(box, layer["keeper"])
     wait_until(lambda: box.run("pgrep -u useradm-net").status)
     world.is_refused("+proj-app", f"https {GOOD} 443 good.test")
     world.reaches("app", "https good.test 443")
@@ -84,10 +79,26 @@ def test_a_new_netd_waits_for_the_old_ones_children_to_end(box, world):
     layer = world.layer()
     children = box.ok(f"pgrep -P {layer['keeper']}").split()
     holders = [make_linger(box, child) for child in children]
-    end(box, layer["keeper"])
+    kill(box, layer["keeper"])
     box.inside("true")
     assert [holder.wait() for holder in holders] == [0] * 4
     world.reaches("app", "https good.test 443")
+    assert sorted(box.ok("nft list tables").splitlines()) == tables
+
+
+@pytest.mark.slow
+def test_while_the_old_parser_stays_a_revoke_says_that_it_is_not_in_force(box, world):
+    box.do(f"allow app net {DATABASE}:22")
+    tables = sorted(box.ok("nft list tables").splitlines())
+    parser = make_linger(box, box.ok("pgrep -x netd-parser").strip(), UNTIL_RELEASED)
+    kill(box, world.layer()["keeper"])
+    revoked = box.useradm(f"revoke app net {DATABASE}:22")
+    assert revoked.status == 1 and "saved, but not in force" in revoked.err, revoked
+    assert "log parser has still not ended" in revoked.err
+    release(parser)
+    box.do("net up")
+    world.is_refused("app", LAN)
+    world.reaches("app", f"tcp {GOOD} 22")
     assert sorted(box.ok("nft list tables").splitlines()) == tables
 
 
@@ -169,7 +180,7 @@ def test_an_upgrade_replaces_a_daemon_that_has_its_old_name(box, deb):
 
 
 def test_the_rules_go_even_if_the_hold_table_cannot_be_made(box, world):
-    end(box, box.do("net up --json").json()["keeper"])
+    kill(box, box.do("net up --json").json()["keeper"])
     box.ok("nft create table inet useradm_hold")
     assert "not in force" in box.enter("true").err
     world.is_refused("+proj-app", LAN)

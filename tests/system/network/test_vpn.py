@@ -3,6 +3,7 @@
 import pytest
 
 from tests.machine import wait_until
+from tests.system.lingering import kill, make_linger
 from tests.system.network.test_machine_changes import CALL, STREAM, allow_api, change_authorities
 from tests.system.world import DATABASE, EVIL, GOOD, OURS
 
@@ -113,6 +114,16 @@ def test_nothing_leaks_when_the_device_the_routes_or_the_netd_go(box, world):
     assert sources(world.reaches("app", *OUT)) == {INSIDE} and leaked() == 0
     world.reaches("+bob", *OUT)
     assert leaked() > 0
+
+
+def test_a_new_netd_finds_its_routes_after_a_flush_while_the_old_parser_ends(box, world):
+    box.do("vpn up /root/wg0.conf")
+    make_linger(box, box.ok("pgrep -x netd-parser").strip())
+    kill(box, world.layer()["keeper"])
+    box.ok("nft flush ruleset")
+    assert sources(world.reaches("app", *OUT)) == {INSIDE}
+    box.do("vpn down --purge")
+    assert sources(world.reaches("app", *OUT)) == {OURS}
 
 
 def test_the_tunnel_lets_nobody_in(box, world):

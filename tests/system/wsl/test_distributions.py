@@ -5,8 +5,8 @@ import hashlib
 
 import pytest
 
-from tests.machine import wait_until
 from tests.system.conftest import Box
+from tests.system.lingering import kill
 from tests.system.network.test_vpn import INSIDE, SERVER, sources
 from tests.system.world import DATABASE, EVIL, GOOD, OURS
 from tests.system.world.mirrored import mirror
@@ -37,9 +37,7 @@ def check_grants(world, allowed, refused, key):
 
 
 def kill_netd(world):
-    netd = world.layer()["keeper"]
-    world.box.ok(f"kill -9 {netd}")
-    wait_until(lambda: world.box.run(f"test -e /proc/{netd}/fd/0").status)
+    kill(world.box, world.layer()["keeper"])
 
 
 def test_a_user_with_an_engines_uid_elsewhere_is_not_affected(box, world, distribution):
