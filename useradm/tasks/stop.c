@@ -146,12 +146,15 @@ static int end_processes(struct context *cx, const struct target *target)
 	/* Even if none was seen: a sweep can miss one that forks and exits in a loop. */
 	if (target->is_everything)
 		TRY(processes_end(cx, target->project->uid));
-	else
-		TRY(kill_task(cx, target));
 
-	int done = sweep_until_done(cx, target, SIGKILL, KILL_MS, &last);
+	int64_t deadline = clock_milliseconds() + KILL_MS;
+	int done = 0;
 
-	TRY(done);
+	/* Again and again, since a loop that gets no processor time does not show itself. */
+	while (!target->is_everything && !done && clock_milliseconds() < deadline)
+		TRY(done = kill_task(cx, target));
+	TRY(done = sweep_until_done(cx, target, SIGKILL, (int)(deadline - clock_milliseconds()),
+				    &last));
 	if (!done)
 		return fail(cx, EBUSY, "some processes have not ended; try again%s",
 			    target->is_everything ? "" : ", or leave out the task to end them all");
