@@ -3,6 +3,8 @@
 import re
 import time
 
+from tests.machine import wait_until
+
 # A little more than the second for which a row must have stood still.
 SETTLED = 1.25
 # On a slow machine, a key may be read together with the one before it.
@@ -20,6 +22,8 @@ class Pane:
         return self.box.ok(["tmux", "-u", *map(str, words)], self.user, stdin)
 
     def open(self, line="sudo useradm dashboard", until="─ Log"):
+        # A dashboard that is still ending would take the line.
+        wait_until(lambda: self.value("pane_current_command") == "bash")
         self.tmux("send-keys", line, "Enter")
         return self.wait(until)
 

@@ -1,8 +1,9 @@
+import re
 import shlex
 
 import pytest
 
-from tests.machine import as_argv
+from tests.machine import as_argv, wait_until
 from tests.system.conftest import Box
 
 CHECKOUT = "/home/alice/web"
@@ -21,6 +22,16 @@ class Desk(Box):
     def detach(self, name, command):
         result = self.task(f"--task {name} --detach", command)
         assert result.status == 0 and f"Started the task {name}." in result.out, result
+
+    def brief(self, options, command):
+        """Detaches a command that ends at once, until start has seen that: it waits only for a
+        moment, which a busy machine may spend on others."""
+
+        def attempt():
+            result = self.task(f"{options} --detach", command)
+            return not re.search("Started the task|already running", result.out) and result
+
+        return wait_until(attempt, 60, "start never saw the command end")
 
     def ps(self):
         return self.do("ps web --json").json()["projects"][0]

@@ -24,11 +24,12 @@ def test_stop_ends_one_task_with_its_daemons_and_no_other(desk):
     desk.detach("b", f"{daemon.format(603)}; sleep 604")
     plain = desk.start_inside("echo; exec sleep 605", "web")
     assert desk.ps()["tasks"] == ["a", "b"]
+    wait_until(lambda: {f"sleep {n}" for n in range(601, 606)} <= desk.commands())
     assert {"sleep 601", "sleep 602"} <= desk.commands("a")
     wait_until(lambda: desk.commands(None) == {"sleep 605"})
     assert desk.ok("ps -o user= $(pgrep ^tmux)").split() == ["proj-web"] * 2
 
-    assert desk.do("stop web a").out == "Stopped the task a.\n"
+    assert desk.do("stop web a --grace 3s").out == "Stopped the task a.\n"
     assert desk.path(f"{HOME}/bye").exists(), "SIGTERM came first, and had time"
     assert desk.ps()["tasks"] == ["b"] and desk.commands("a") == set()
     assert {c for c in desk.commands() if c.startswith("sleep")} == {
@@ -47,10 +48,10 @@ def test_stop_ends_one_task_with_its_daemons_and_no_other(desk):
 
 
 def test_what_a_task_leaves_behind_is_still_that_tasks(desk):
+    line = """setsid sleep 600 &>/dev/null </dev/null &
+        until [[ $(</proc/$!/comm) == sleep ]]; do sleep 0.02; done"""
     for options in ("--task a", "--task a --detach"):
-        assert (
-            desk.task(options, "setsid sleep 600 &>/dev/null </dev/null &\nsleep 0.1").status == 0
-        )
+        assert desk.task(options, line).status == 0
     wait_until(lambda: desk.ps()["tasks"] == [])
     await_snapshots(desk)
     assert [(p["task"], p["command"]) for p in desk.ps()["processes"]] == [("a", "sleep 600")] * 2
@@ -59,10 +60,10 @@ def test_what_a_task_leaves_behind_is_still_that_tasks(desk):
 
 
 def test_the_owner_learns_of_a_command_that_fails(desk):
-    missing = desk.task("--detach", ["nonesuch"])
+    missing = desk.brief("", ["nonesuch"])
     assert missing.status == 127 and "nonesuch: command not found" in missing.text, missing
     words = ["a b", "", ";", "x;", "#{pid}", "$HOME", "-t", "é", "y" * 20000]
-    brief = desk.task("--detach", ["sh", "-c", 'printf "[%s]" "$@"; exit 7', "sh", *words])
+    brief = desk.brief("", ["sh", "-c", 'printf "[%s]" "$@"; exit 7', "sh", *words])
     assert (brief.status, brief.out) == (7, "".join(f"[{w}]" for w in words) + "\n")
 
     desk.detach(
@@ -108,12 +109,13 @@ def test_a_task_is_a_session_and_starts_once(desk):
 
     desk.do("set web max-sessions none")
     desk.do("set web env.LATER yes")
-    assert desk.task("--task b --detach", "echo $LATER $USERADM_TASK").out.endswith("yes b\n")
+    assert desk.brief("--task b", "echo $LATER $USERADM_TASK").out.endswith("yes b\n")
 
 
 def test_disable_and_remove_project_with_tasks_running(desk):
     desk.detach("a", "trap 'echo >~/woke' TERM; sleep 600")
     desk.detach("b", "while sleep 0.05; do echo >>~/ticks; done")
+    wait_until(desk.path(f"{HOME}/ticks").exists)
     desk.do("disable web")
     assert desk.ps()["tasks"] == ["a", "b"] and desk.ps()["state"] == "disabled"
     desk.do("stop web a")

@@ -42,7 +42,7 @@ def test_brief_commands_interrupts_and_stop_reach_the_terminal(desk):
 
     stopped = desk.terminal(line, "alice")
     stopped.expect("ready")
-    desk.do("stop web a")
+    desk.do("stop web a --grace 15s")
     stopped.expect(r"\nstatus 143")
 
 
