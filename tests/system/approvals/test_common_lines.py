@@ -240,6 +240,7 @@ def lines_of(table):
     return pytest.mark.parametrize("line", table.strip().splitlines())
 
 
+@pytest.mark.sampled
 @lines_of(GRANTABLE)
 def test_the_suggested_grant_lets_the_command_through(box, line):
     assert "grant" in follow(box, line)

@@ -67,6 +67,7 @@ def check_exit_node(box, world):
     box.do("vpn down --purge")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("form, starts_first", [("iptables", True), ("nftables", False)])
 def test_the_tailnet_is_like_the_lan(box, world, form, starts_first):
     if starts_first:

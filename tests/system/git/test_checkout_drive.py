@@ -195,6 +195,7 @@ def test_an_origin_on_windows_is_checked_and_left_to_git_exe(cloned):
     assert "another kind" in box.enter("git fetch").err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("give_key", [give_ssh_key, give_gpg_key])
 def test_the_grant_has_commits_signed_by_linuxs_key_or_else_by_git_exe(cloned, give_key):
     box = cloned

@@ -188,6 +188,7 @@ def test_a_private_copy_has_the_owners_files_but_not_their_stash(box):
     assert has(box, "3\n")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("way", ["http", "relative"])
 def test_a_shared_checkout(box, way):
     url = serve(box, way) if way == "http" else "../up.git"

@@ -167,6 +167,7 @@ def test_a_filter_leaves_blobs_out_until_they_are_needed(app):
     app.inside("git -C ~/second push origin HEAD:agent/a")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("way", ["http", "ssh"])
 def test_an_empty_sha256_upstream_takes_its_first_commit(fresh, way):
     fresh.ok(f"git init -q --bare -b main --object-format=sha256 {REPOSITORY}", "alice")

@@ -102,6 +102,7 @@ def test_a_ref_named_like_an_id_does_not_stand_in_for_it(app):
     pushed(app, "git push origin HEAD")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("way", URLS)
 def test_upstreams_rejection_is_the_pushs(fresh, way):
     box = add_project(fresh, way)

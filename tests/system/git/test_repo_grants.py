@@ -169,6 +169,7 @@ def test_urls_without_a_grant_keep_the_projects_own_rights(box):
     assert lists(box, f"{SERVER}/acme/secret")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("start", ["alice@127.0.0.1:", f"{SERVER}/", "git://127.0.0.1/"])
 def test_relative_submodules_in_both_clones(box, start):
     is_public = start.startswith("git:")

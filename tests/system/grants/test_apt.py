@@ -19,6 +19,7 @@ def installed(box):
     return {line.split()[1] for line in lines if line.startswith("installed")} & set(PACKAGES)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "line, packages",
     [
@@ -236,6 +237,7 @@ def test_an_approval_is_for_the_real_package(box, answer, grants):
     assert {grant["value"] for grant in box.show()["grants"]} == {*before, *grants}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "grant, operand, packages",
     [

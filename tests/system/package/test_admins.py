@@ -104,6 +104,7 @@ def paste_the_advice(box):
     return refused.err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("removal", REMOVALS)
 def test_the_advice_for_edited_pam_files_works_and_removal_undoes_it(fresh, removal):
     fresh.ok(FAILLOCK)
@@ -159,6 +160,7 @@ def test_lines_pasted_without_their_type_are_reported_and_repaired(fresh):
     assert "pam_faillock" in fresh.read("/etc/pam.d/common-auth")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "name, edit, fault",
     [
@@ -226,6 +228,7 @@ def test_such_a_user_can_own_a_project_and_keeps_its_name(fresh):
     assert not Audit(fresh).ids("FAIL")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("removal", REMOVALS)
 def test_stock_plugin_lines_give_way_and_come_back(fresh, removal):
     fresh.ok(UNCOMMENT)
@@ -251,6 +254,7 @@ def test_stock_plugin_lines_uncommented_later_do_not_take_over(box):
     assert box.run("sudo true", "alice").text == "" and not set_up_faults(box)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "lines",
     [

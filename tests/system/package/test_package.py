@@ -126,6 +126,7 @@ def test_an_upgrade_of_sudo_that_drops_our_lines_says_so(box):
     assert "useradm" not in replace_file_by_upgrade(*sudo, "--force-confnew")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("sudo_conf", ["true", "printf '# no newline' >", "rm", ": >"])
 def test_removing_the_package_restores_the_configuration(stock, deb, sudo_conf):
     stock.ok(f"{sudo_conf} /etc/sudo.conf")

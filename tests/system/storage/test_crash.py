@@ -59,6 +59,7 @@ def test_a_kill_at_each_step_of_activation(box):
     assert sum(crash(box, "inject", "activate", *kills).values()) > 10
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_full_disk_fails_cleanly_wherever_it_runs_out(box):
     directories = ["/etc", "/var/lib/useradm", "/var/log/useradm", "/home"]

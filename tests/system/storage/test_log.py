@@ -60,6 +60,7 @@ def test_control_characters_forge_nothing(box):
     assert all(line.isprintable() for line in syslog() + box.inside("useradm status").split("\n"))
 
 
+@pytest.mark.thorough
 def test_a_refusal_loop_is_bounded_and_pushes_nothing_out(box):
     syslog = box.listen_to_syslog()
     box.do("add-project web")
