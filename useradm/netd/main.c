@@ -25,7 +25,10 @@ static int run_daemon(struct context *cx, int listener)
 
 	int result = netd_serve(netd);
 
-	netd_close(netd);
+	/* The next netd needs their ports. The table useradm stays, and keeps projects in. */
+	for (size_t i = 0; i < ENGINE_SLOTS; i++)
+		engine_stop(&netd->engines[i]);
+	parser_stop(&netd->parser);
 	return result;
 }
 

@@ -29,7 +29,6 @@ struct netd {
 	struct digest inputs;
 	struct digest machine;
 	bool is_going_down;
-	bool is_too_early; /* it has no rules only because the last netd's parser is still there */
 	char failure[sizeof(struct context)];
 	char trouble[sizeof(struct context)];
 	char lasting_trouble[sizeof(struct context)]; /* trouble that lasts */
@@ -37,7 +36,6 @@ struct netd {
 
 /* open.c */
 void netd_open(struct netd *netd);
-void netd_close(struct netd *netd);
 
 /* sync.c */
 /* Costs a few stat() calls when nothing has changed. */

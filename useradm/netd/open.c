@@ -1,15 +1,14 @@
-/* What netd does once, as it starts and as it ends. */
+/* What netd does once, as it starts. */
 #include <linux/rtnetlink.h>
 #include <pwd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/locations.h"
 #include "useradm/netd/addresses.h"
-#include "useradm/netd/background.h"
 #include "useradm/netd/neighbours.h"
 #include "useradm/netd/netd.h"
 
-/* Has the slot's number from netd's start until its children have ended. */
-#define SLOT_FILE NETD_DIR "/slot"
+enum { ATTEMPTS = 50, PAUSE_MS = 20 };
 
 static struct account find_user(const char *name)
 {
@@ -19,29 +18,16 @@ static struct account find_user(const char *name)
 		    : (struct account){.name = name};
 }
 
-/* The slot of the last netd if that was killed, or -1. */
-static int killed_netds_slot(void)
-{
-	SCOPED_CONTEXT cx = {0};
-	struct content text;
-	int64_t number = 0;
-
-	if (file_read_trusted(&cx, SLOT_FILE, KIB, &text) < 0 || !parse_number(text.bytes, &number))
-		return -1;
-	return number < SLOT_COUNT ? (int)number : -1;
-}
-
-/* Takes the first of the wanted slots whose log group nobody has. Returns 1 if it did. */
-static int take_first(struct netd *netd, struct mnl_socket *socket,
-		      const bool is_wanted[SLOT_COUNT])
+/* Takes the first slot of that tenant which no netd holds. Returns 1 if it did. */
+static int take_first(struct netd *netd, const enum tenant tenants[SLOT_COUNT], enum tenant wanted)
 {
 	for (int number = 0; number < SLOT_COUNT; number++) {
-		if (!is_wanted[number])
+		if (tenants[number] != wanted)
 			continue;
 		TRY(slot_describe(netd->cx, number, &netd->rules.slot));
 
-		int result = parser_subscribe(netd->cx, &netd->parser, socket,
-					      netd->rules.slot.log_group);
+		int result =
+			parser_open_packets(netd->cx, &netd->parser, netd->rules.slot.log_group);
 
 		if (result == -EPERM)
 			continue;
@@ -55,36 +41,19 @@ static int take_first(struct netd *netd, struct mnl_socket *socket,
 /* Another's table is never replaced, even without its netd: its projects may still be running. */
 static int take_slot(struct netd *netd, const enum tenant tenants[SLOT_COUNT])
 {
-	int last = killed_netds_slot();
-	/* Even if its table has been flushed, its routes may still be there. */
-	bool resumes = last >= 0 && tenants[last] != TENANT_OTHER;
-	bool is_ours[SLOT_COUNT];
-	bool is_free[SLOT_COUNT];
-	struct mnl_socket *socket = NULL;
-	int wait_ms = 0;
+	bool had_one = false;
 	int taken = 0;
 
-	for (int number = 0; number < SLOT_COUNT; number++) {
-		is_ours[number] = resumes ? number == last : tenants[number] == TENANT_US;
-		is_free[number] = tenants[number] == TENANT_NONE;
-		if (is_ours[number])
-			wait_ms = PREDECESSOR_MS;
+	for (int number = 0; number < SLOT_COUNT; number++)
+		had_one |= tenants[number] == TENANT_US;
+	/* The last netd's parser has the log group too, and ends a moment after it. */
+	for (int attempt = 0; had_one && !taken && attempt < ATTEMPTS; attempt++) {
+		if (attempt && clock_sleep(PAUSE_MS) < 0)
+			return fail(netd->cx, EINTR, "interrupted");
+		TRY(taken = take_first(netd, tenants, TENANT_US));
 	}
-	TRY(netlink_open(netd->cx, NETLINK_NETFILTER, 0, &socket));
-	TRY(netlink_enlarge(netd->cx, socket));
-	do
-		TRY(taken = take_first(netd, socket, is_ours));
-	while (!taken && await_predecessor(&wait_ms));
-	/* From another slot we would leave that table in force, with grants that are long revoked.
-	 * Any other table that looks like ours and is in use is that of a copy of this disk. */
-	netd->is_too_early = !taken && resumes && tenants[last] == TENANT_US;
-	if (netd->is_too_early)
-		return fail(
-			netd->cx, EBUSY,
-			"the last netd's log parser has still not ended; once it has, run 'sudo "
-			"useradm net up'");
 	if (!taken)
-		TRY(taken = take_first(netd, socket, is_free));
+		TRY(taken = take_first(netd, tenants, TENANT_NONE));
 	if (!taken)
 		return fail(netd->cx, EBUSY,
 			    "%d other installations share this network namespace, which is the "
@@ -92,17 +61,6 @@ static int take_slot(struct netd *netd, const enum tenant tenants[SLOT_COUNT])
 			    "stopped, 'wsl.exe --shutdown'",
 			    SLOT_COUNT);
 	return 0;
-}
-
-/* With /run full, filtering matters more than this record. */
-static void record_slot(const struct slot *slot)
-{
-	SCOPED_CONTEXT cx = {0};
-	const char *text = format(&cx, "%d", slot->number);
-
-	if (!text ||
-	    file_replace(&cx, SLOT_FILE, content_of(text), (struct access){.mode = 0600}) < 0)
-		(void)unlink(SLOT_FILE);
 }
 
 /* Routes outlast their table, so an installation may start again in another slot than they are for.
@@ -146,7 +104,6 @@ static int join_namespace(struct netd *netd)
 	if (slots_read(&cx, &netd->rules, tenants) < 0)
 		return fail(netd->cx, EIO, "%s", cx.error);
 	TRY(take_slot(netd, tenants));
-	record_slot(&netd->rules.slot);
 	/* A kernel may have no routing rules at all, and only a VPN needs them. */
 	(void)!clear_abandoned_slots(&cx, netd, tenants);
 	return 0;
@@ -174,14 +131,4 @@ void netd_open(struct netd *netd)
 		REMEMBER(netd->lasting_trouble, netd->cx->error);
 		netd->rules.nft = NULL;
 	}
-}
-
-/* The next netd needs the children's ports. The table useradm stays, and keeps projects in. */
-void netd_close(struct netd *netd)
-{
-	for (size_t i = 0; i < ENGINE_SLOTS; i++)
-		engine_stop(&netd->engines[i]);
-	parser_stop(&netd->parser);
-	if (netd->rules.nft)
-		(void)unlink(SLOT_FILE);
 }

@@ -46,7 +46,7 @@ static int describe(struct context *cx, struct netd *netd, const char *question,
 	const struct account engine = netd->desired_state.users.net;
 	json_t *object = json_pack(
 		"{sb sb so so si sI s{} s{} s{} sb ss? ss? sI sI}", "available",
-		netd->rules.nft || netd->is_too_early, "in_force", !netd->failure[0], "failure",
+		netd->rules.nft != NULL, "in_force", !netd->failure[0], "failure",
 		text_or_null(cx, netd->failure), "trouble",
 		text_or_null(cx, netd->trouble[0] || !netd->rules.nft ? netd->trouble
 								      : netd->lasting_trouble),

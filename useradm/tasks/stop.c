@@ -113,14 +113,15 @@ static int sweep_until_done(struct context *cx, const struct target *target, int
 /* No sweep catches a process that forks and exits in a loop, which shows only in that its
  * supervisor keeps reaping. One signal to the whole project does, so the other tasks are paused for
  * a moment. */
-static int kill_task(struct context *cx, const struct target *target)
+static int kill_task(struct context *cx, const struct target *target, int64_t deadline)
 {
 	uid_t uid = target->project->uid;
 	struct remains before;
-	struct remains after;
 	int done = sweep_until_done(cx, target, SIGKILL, FIRST_KILL_MS, &before);
+	struct remains after = before;
 
-	if (done == 0)
+	/* A loop does not show while it gets no processor time. */
+	while (done == 0 && after.ticks <= before.ticks && clock_milliseconds() < deadline)
 		done = sweep_until_done(cx, target, SIGKILL, FIRST_KILL_MS, &after);
 	if (done || after.ticks <= before.ticks || !target->project->enabled)
 		return done;
@@ -143,18 +144,19 @@ static int end_processes(struct context *cx, const struct target *target)
 
 	TRY(sweep(cx, target, grace ? SIGTERM : 0, &first));
 	TRY(sweep_until_done(cx, target, 0, grace - (int)(clock_milliseconds() - began), &last));
+
+	int64_t deadline = clock_milliseconds() + KILL_MS;
+
 	/* Even if none was seen: a sweep can miss one that forks and exits in a loop. */
 	if (target->is_everything)
 		TRY(processes_end(cx, target->project->uid));
+	else
+		TRY(kill_task(cx, target, deadline));
 
-	int64_t deadline = clock_milliseconds() + KILL_MS;
-	int done = 0;
+	int done = sweep_until_done(cx, target, SIGKILL, (int)(deadline - clock_milliseconds()),
+				    &last);
 
-	/* Again and again, since a loop that gets no processor time does not show itself. */
-	while (!target->is_everything && !done && clock_milliseconds() < deadline)
-		TRY(done = kill_task(cx, target));
-	TRY(done = sweep_until_done(cx, target, SIGKILL, (int)(deadline - clock_milliseconds()),
-				    &last));
+	TRY(done);
 	if (!done)
 		return fail(cx, EBUSY, "some processes have not ended; try again%s",
 			    target->is_everything ? "" : ", or leave out the task to end them all");
