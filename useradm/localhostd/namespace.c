@@ -20,7 +20,9 @@
 #define OWN_NAMESPACE "/proc/self/ns/net"
 #define SYSCTL_DIR "/proc/sys/net/"
 
-enum { GATEWAY_LOG = 1, PACKET_QUEUE = 2 * MIB, CLOSING_MS = 200 };
+enum { GATEWAY_LOG = 1, PACKET_QUEUE = 2 * MIB };
+/* How long the last localhostd's workers may take to end, and to close their last sockets. */
+enum { PREDECESSOR_MS = 5000, CLOSING_MS = 200 };
 
 /* Programs look for a device other than lo, and a default route. Without ARP, eth0 sends to its own
  * hardware address, which its other end therefore shares. With one segment at a time, datagrams
@@ -139,9 +141,8 @@ static int open_family(struct context *cx, int family, int *wait_ms, struct name
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
 	    bind_when_free(fd, &address.any, size, wait_ms) < 0 || listen(fd, SOMAXCONN) < 0)
-		return fail_errno(cx,
-				  "cannot listen on its port %d, which 'useradm stop' would free",
-				  GATEWAY_PORT);
+		return fail_errno(cx, "cannot listen on its port %d%s", GATEWAY_PORT,
+				  errno == EADDRINUSE ? ", which 'useradm stop' would free" : "");
 	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
 		fd = out->injectors[is_ipv6][outcome] =
 			socket(family, SOCK_RAW | flags, IPPROTO_RAW);

@@ -6,9 +6,6 @@
  * it stays. */
 CHECKED int shed_inheritance(struct context *cx);
 
-/* A daemon's children die after it, on a busy machine long after. Until then they have its
- * sockets, although its lock is free. The next daemon waits this long for its log group. */
-enum { PREDECESSOR_MS = 5000 };
-
-/* Pauses before another try, and returns false once the time is used up. */
+/* A daemon's children die after it, on a busy machine long after. Until then they have its sockets,
+ * although its lock is free. This pauses before another try; false once the time is used up. */
 CHECKED bool await_predecessor(int *milliseconds_left);

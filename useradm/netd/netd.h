@@ -22,6 +22,9 @@ struct netd {
 	struct engine engines[ENGINE_SLOTS];
 	struct tunnel tunnel;
 	struct parser_process parser;
+	/* Set while the last netd's parser has a log group that we need. */
+	struct mnl_socket *unbound_packets;
+	bool has_slots_to_clear;
 
 	/* The desired state lives in one of these while the next is built in the other. */
 	struct context contexts[2];
@@ -36,6 +39,11 @@ struct netd {
 
 /* open.c */
 void netd_open(struct netd *netd);
+
+/* takeover.c */
+CHECKED int netd_take_slot(struct netd *netd);
+/* Tries again what the last netd's parser stood in the way of. */
+void netd_finish_takeover(struct netd *netd);
 
 /* sync.c */
 /* Costs a few stat() calls when nothing has changed. */

@@ -173,6 +173,8 @@ void netd_sync(struct netd *netd, bool retries)
 	const char *stamp = files_stamp(&cx, WORDS(STATE_FILE, KEY_FILE, RESOLVER_FILE, HOSTS_FILE,
 						   AUTHORITIES_FILE, SUBID_DIR));
 
+	if (retries)
+		netd_finish_takeover(netd);
 	if (netd->rules.nft) {
 		rules_read_events(&netd->rules);
 		if (machine_has_changed(&cx, netd))

@@ -72,34 +72,36 @@ def test_a_dead_proxy_means_no_traffic(box, world):
     world.reaches("app", "https good.test 443")
 
 
-def test_a_new_netd_waits_for_the_old_ones_children_to_end(box, world):
+def test_a_new_netd_rules_at_once_while_the_old_ones_children_end(box, world):
     box.do("set app network allowlist")
-    box.do("allow app net good.test")
+    box.do(f"allow app net good.test {DATABASE}:22")
     tables = sorted(box.ok("nft list tables").splitlines())
-    layer = world.layer()
-    children = box.ok(f"pgrep -P {layer['keeper']}").split()
-    holders = [make_linger(box, child) for child in children]
-    kill(box, layer["keeper"])
-    box.inside("true")
-    assert [holder.wait() for holder in holders] == [0] * 4
-    world.reaches("app", "https good.test 443")
-    assert sorted(box.ok("nft list tables").splitlines()) == tables
+    netd = world.layer()["keeper"]
+    children = box.ok(f"pgrep -P {netd}").split()
+    holders = [make_linger(box, child, UNTIL_RELEASED) for child in children]
+    kill(box, netd)
+    world.reaches("app", LAN)
+    box.do(f"revoke app net {DATABASE}:22")
+    world.is_refused("+proj-app", LAN)
+    assert sorted(box.ok("nft list tables").splitlines()) == tables and world.layer()["problem"]
+
+    for holder in holders:
+        release(holder)
+    wait_until(lambda: "ok" in str(world.probe("+proj-app", ["https good.test 443"])))
+    assert not world.layer()["problem"]
+    world.is_refused("+proj-app", f"tcp {DATABASE} 5432")
+    wait_until(lambda: f"{DATABASE}:5432" in world.denials(1))
 
 
-@pytest.mark.slow
-def test_while_the_old_parser_stays_a_revoke_says_that_it_is_not_in_force(box, world):
-    box.do(f"allow app net {DATABASE}:22")
-    tables = sorted(box.ok("nft list tables").splitlines())
-    parser = make_linger(box, box.ok("pgrep -x netd-parser").strip(), UNTIL_RELEASED)
-    kill(box, world.layer()["keeper"])
-    revoked = box.useradm(f"revoke app net {DATABASE}:22")
-    assert revoked.status == 1 and "saved, but not in force" in revoked.err, revoked
-    assert "log parser has still not ended" in revoked.err
-    release(parser)
+def test_the_table_of_a_running_copy_of_this_disk_is_left_alone(box, world):
     box.do("net up")
-    world.is_refused("app", LAN)
-    world.reaches("app", f"tcp {GOOD} 22")
-    assert sorted(box.ok("nft list tables").splitlines()) == tables
+    table = box.ok("nft --stateless list table inet useradm")
+    copy = """mount -t tmpfs -o mode=700 run /run/useradm; cp -a /var/lib/useradm /root/copy
+        mount --bind /root/copy /var/lib/useradm; useradm add-project web"""
+    box.ok(["unshare", "--mount", "bash", "-ec", copy])
+    assert box.ok("nft --stateless list table inet useradm") == table
+    assert len(box.ok("nft list tables").splitlines()) == 4
+    world.is_refused("+proj-web", LAN)
 
 
 def test_an_engine_that_cannot_start_is_named(box, world):

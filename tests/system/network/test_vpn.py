@@ -3,7 +3,7 @@
 import pytest
 
 from tests.machine import wait_until
-from tests.system.lingering import kill, make_linger
+from tests.system.lingering import UNTIL_RELEASED, kill, make_linger, release
 from tests.system.network.test_machine_changes import CALL, STREAM, allow_api, change_authorities
 from tests.system.world import DATABASE, EVIL, GOOD, OURS
 
@@ -116,11 +116,15 @@ def test_nothing_leaks_when_the_device_the_routes_or_the_netd_go(box, world):
     assert leaked() > 0
 
 
-def test_a_new_netd_finds_its_routes_after_a_flush_while_the_old_parser_ends(box, world):
+def test_a_new_netd_clears_the_old_routes_once_the_old_parser_has_ended(box, world):
     box.do("vpn up /root/wg0.conf")
-    make_linger(box, box.ok("pgrep -x netd-parser").strip())
+    parser = make_linger(box, box.ok("pgrep -x netd-parser").strip(), UNTIL_RELEASED)
     kill(box, world.layer()["keeper"])
     box.ok("nft flush ruleset")
+    box.do("net up")
+    assert "lookup 29100" in box.ok("ip rule")
+    release(parser)
+    wait_until(lambda: "lookup 29100" not in box.ok("ip rule"))
     assert sources(world.reaches("app", *OUT)) == {INSIDE}
     box.do("vpn down --purge")
     assert sources(world.reaches("app", *OUT)) == {OURS}
