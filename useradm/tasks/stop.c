@@ -113,15 +113,14 @@ static int sweep_until_done(struct context *cx, const struct target *target, int
 /* No sweep catches a process that forks and exits in a loop, which shows only in that its
  * supervisor keeps reaping. One signal to the whole project does, so the other tasks are paused for
  * a moment. */
-static int kill_task(struct context *cx, const struct target *target, int64_t deadline)
+static int kill_task(struct context *cx, const struct target *target)
 {
 	uid_t uid = target->project->uid;
 	struct remains before;
+	struct remains after;
 	int done = sweep_until_done(cx, target, SIGKILL, FIRST_KILL_MS, &before);
-	struct remains after = before;
 
-	/* A loop does not show while it gets no processor time. */
-	while (done == 0 && after.ticks <= before.ticks && clock_milliseconds() < deadline)
+	if (done == 0)
 		done = sweep_until_done(cx, target, SIGKILL, FIRST_KILL_MS, &after);
 	if (done || after.ticks <= before.ticks || !target->project->enabled)
 		return done;
@@ -144,17 +143,13 @@ static int end_processes(struct context *cx, const struct target *target)
 
 	TRY(sweep(cx, target, grace ? SIGTERM : 0, &first));
 	TRY(sweep_until_done(cx, target, 0, grace - (int)(clock_milliseconds() - began), &last));
-
-	int64_t deadline = clock_milliseconds() + KILL_MS;
-
 	/* Even if none was seen: a sweep can miss one that forks and exits in a loop. */
 	if (target->is_everything)
 		TRY(processes_end(cx, target->project->uid));
 	else
-		TRY(kill_task(cx, target, deadline));
+		TRY(kill_task(cx, target));
 
-	int done = sweep_until_done(cx, target, SIGKILL, (int)(deadline - clock_milliseconds()),
-				    &last);
+	int done = sweep_until_done(cx, target, SIGKILL, KILL_MS, &last);
 
 	TRY(done);
 	if (!done)
