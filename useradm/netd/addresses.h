@@ -17,6 +17,7 @@ enum {
 	SLOT_COUNT = 7,
 	FIRST_LOG_GROUP = 29100,
 	TURN_LOG_GROUP = FIRST_LOG_GROUP + SLOT_COUNT, /* only a lock; nothing is logged to it */
+	FIRST_LOCK_GROUP = TURN_LOG_GROUP + 1,	       /* the same, one for each slot */
 	SNAP_LENGTH = 128,	  /* how much of a blocked packet the kernel passes up */
 	LEARN_SNAP_LENGTH = 4096, /* and of one that may hold a name */
 	/* A project's tag goes into its mark, and into the address that it calls the proxy from. */

@@ -19,6 +19,7 @@ int slot_describe(struct context *cx, int number, struct slot *out)
 		.sink_port = number ? 300 + number : 291,
 		.priority = -190 + 2 * number,
 		.log_group = (uint16_t)(FIRST_LOG_GROUP + number),
+		.lock_group = (uint16_t)(FIRST_LOCK_GROUP + number),
 		.route_table = FIRST_LOG_GROUP + number,
 		.engine_id = (gid_t)(FIRST_ENGINE_ID + 2 * number),
 		.own_mark = marks | 1,

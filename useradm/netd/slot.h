@@ -20,6 +20,7 @@ struct slot {
 	int sink_port;	      /* differs too, as the sink also listens on ::1 */
 	int priority;	      /* of the output chain; the hold table's is the next */
 	uint16_t log_group;
+	uint16_t lock_group;
 	int route_table;
 	gid_t engine_id; /* the engines' gid; behind a VPN, it and the next are their uids */
 	uint32_t own_mark;

@@ -1,7 +1,8 @@
 /* Taking a slot, and what an earlier netd has left behind.
  *
- * A slot is held by binding its log group. The parser shares that socket, and after a kill it ends
- * later than its netd, on a busy machine much later. The rules never wait for it.
+ * A netd holds its slot by binding the lock group, with a socket that it shares with nobody. That
+ * of an earlier release binds only the log group. So does the parser, which after a kill ends later
+ * than its netd, on a busy machine much later. The rules wait only briefly for it.
  */
 #include "lib/base/locations.h"
 #include "useradm/netd/addresses.h"
@@ -9,7 +10,7 @@
 #include "useradm/netd/neighbours.h"
 #include "useradm/netd/netd.h"
 
-/* For a netd that is just ending. */
+/* Enough for the last netd and its parser to end, unless the machine is very busy. */
 enum { ENDING_MS = 1000 };
 
 /* A slot's two tables come in one transaction, and the hold table goes with its netd. */
@@ -23,32 +24,47 @@ static int has_running_netd(struct netd *netd)
 	return words_have(tables, netd->rules.slot.hold_table);
 }
 
-/* Takes the first slot of that tenant which no netd holds. Returns 1 if it did. */
-static int take_first(struct netd *netd, struct mnl_socket *socket,
-		      const enum tenant tenants[SLOT_COUNT], enum tenant wanted)
+/* Returns 1 if we have the slot's log group, or `may_defer` and only an old parser has it. */
+static int subscribe(struct netd *netd, struct mnl_socket *socket, bool may_defer)
 {
+	int result = parser_subscribe(netd->cx, &netd->parser, socket, netd->rules.slot.log_group);
+
+	if (result != -EPERM) {
+		if (result < 0)
+			REMEMBER(netd->lasting_trouble, netd->cx->error);
+		return 1;
+	}
+
+	int is_held = may_defer ? has_running_netd(netd) : 1;
+
+	if (is_held)
+		return is_held < 0 ? is_held : 0;
+	netd->unbound_packets = socket;
+	REMEMBER(netd->lasting_trouble,
+		 "blocked packets are not logged until the last netd's parser has ended");
+	return 1;
+}
+
+/* Takes the first slot of that tenant which no netd holds. Returns 1 if it did. One with a table
+ * like ours may be held by a copy of this disk. */
+static int take_first(struct netd *netd, struct mnl_socket *socket,
+		      const enum tenant tenants[SLOT_COUNT], enum tenant wanted, bool may_defer)
+{
+	struct rules *rules = &netd->rules;
+
 	for (int number = 0; number < SLOT_COUNT; number++) {
 		if (tenants[number] != wanted)
 			continue;
-		TRY(slot_describe(netd->cx, number, &netd->rules.slot));
+		TRY(slot_describe(netd->cx, number, &rules->slot));
+		/* Any other failure is a kernel without log groups, which subscribe() reports. */
+		if (log_group_bind(rules->questions, rules->slot.lock_group) == -EPERM)
+			continue;
 
-		int result = parser_subscribe(netd->cx, &netd->parser, socket,
-					      netd->rules.slot.log_group);
+		int taken = subscribe(netd, socket, may_defer);
 
-		if (result == -EPERM) {
-			/* A running netd with a table like ours is that of a copy of this disk. */
-			int is_held = wanted == TENANT_US ? has_running_netd(netd) : 1;
-
-			TRY(is_held);
-			if (is_held)
-				continue;
-			netd->unbound_packets = socket;
-			REMEMBER(netd->lasting_trouble, "blocked packets are not logged until the "
-							"last netd's parser has ended");
-		} else if (result < 0) {
-			REMEMBER(netd->lasting_trouble, netd->cx->error);
-		}
-		return 1;
+		if (taken)
+			return taken;
+		log_group_unbind(rules->questions, rules->slot.lock_group);
 	}
 	return 0;
 }
@@ -67,10 +83,13 @@ static int take_slot(struct netd *netd, const enum tenant tenants[SLOT_COUNT])
 	TRY(netlink_open(netd->cx, NETLINK_NETFILTER, 0, &socket));
 	TRY(netlink_enlarge(netd->cx, socket));
 	do
-		TRY(taken = take_first(netd, socket, tenants, TENANT_US));
+		TRY(taken = take_first(netd, socket, tenants, TENANT_US, false));
 	while (!taken && await_predecessor(&wait_ms));
 	if (!taken)
-		TRY(taken = take_first(netd, socket, tenants, TENANT_NONE));
+		TRY(taken = take_first(netd, socket, tenants, TENANT_US, true));
+	/* Without a table, nothing tells an old parser from the netd of an earlier release. */
+	if (!taken)
+		TRY(taken = take_first(netd, socket, tenants, TENANT_NONE, false));
 	if (!taken)
 		return fail(netd->cx, EBUSY,
 			    "%d other installations share this network namespace, which is the "
@@ -81,12 +100,14 @@ static int take_slot(struct netd *netd, const enum tenant tenants[SLOT_COUNT])
 }
 
 /* Routes outlast their table, so an installation may start again in another slot than they are for.
- * They would then come before its new ones. Binding a slot's log group shows that no netd has it.
+ * They would then come before its new ones. Binding a slot's two groups shows that no netd has it.
  */
 static int clear_abandoned_slots(struct context *cx, struct netd *netd,
 				 const enum tenant tenants[SLOT_COUNT],
 				 const bool has_routes[SLOT_COUNT])
 {
+	struct mnl_socket *questions = netd->rules.questions;
+
 	for (int number = 0; number < SLOT_COUNT; number++) {
 		struct slot slot;
 
@@ -94,14 +115,17 @@ static int clear_abandoned_slots(struct context *cx, struct netd *netd,
 		    number == netd->rules.slot.number)
 			continue;
 		TRY(slot_describe(cx, number, &slot));
-		if (log_group_bind(netd->rules.questions, slot.log_group) < 0) {
-			netd->has_slots_to_clear = true;
+		if (log_group_bind(questions, slot.lock_group) < 0)
 			continue;
-		}
 
-		int result = tunnel_clear_slot(cx, &slot);
+		bool is_free = log_group_bind(questions, slot.log_group) == 0;
+		int result = is_free ? tunnel_clear_slot(cx, &slot) : 0;
 
-		log_group_unbind(netd->rules.questions, slot.log_group);
+		if (is_free)
+			log_group_unbind(questions, slot.log_group);
+		else
+			netd->has_slots_to_clear = true;
+		log_group_unbind(questions, slot.lock_group);
 		TRY(result);
 	}
 	return 0;

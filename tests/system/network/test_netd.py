@@ -72,7 +72,7 @@ def test_a_dead_proxy_means_no_traffic(box, world):
     world.reaches("app", "https good.test 443")
 
 
-def test_a_new_netd_rules_at_once_while_the_old_ones_children_end(box, world):
+def test_a_new_netd_rules_while_the_old_ones_children_end(box, world):
     box.do("set app network allowlist")
     box.do(f"allow app net good.test {DATABASE}:22")
     tables = sorted(box.ok("nft list tables").splitlines())

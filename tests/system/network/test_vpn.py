@@ -109,8 +109,9 @@ def test_nothing_leaks_when_the_device_the_routes_or_the_netd_go(box, world):
     world.is_refused("+proj-app", f"udp {GOOD} 7", control=None)
     box.ok("nft flush ruleset")
     world.is_refused("+proj-app", f"udp {GOOD} 7", control=None)
-    box.ok(f"kill -9 {keeper}")
-    wait_until(lambda: box.ok("nft list tables") == "")
+    kill(box, box.ok("pgrep -x netd-parser").strip())
+    kill(box, keeper)
+    assert box.ok("nft list tables") == ""
     assert sources(world.reaches("app", *OUT)) == {INSIDE} and leaked() == 0
     world.reaches("+bob", *OUT)
     assert leaked() > 0
@@ -121,7 +122,7 @@ def test_a_new_netd_clears_the_old_routes_once_the_old_parser_has_ended(box, wor
     parser = make_linger(box, box.ok("pgrep -x netd-parser").strip(), UNTIL_RELEASED)
     kill(box, world.layer()["keeper"])
     box.ok("nft flush ruleset")
-    box.do("net up")
+    box.inside("true")
     assert "lookup 29100" in box.ok("ip rule")
     release(parser)
     wait_until(lambda: "lookup 29100" not in box.ok("ip rule"))

@@ -6,7 +6,7 @@ import hashlib
 import pytest
 
 from tests.system.conftest import Box
-from tests.system.lingering import kill
+from tests.system.lingering import UNTIL_RELEASED, kill, make_linger, release
 from tests.system.network.test_vpn import INSIDE, SERVER, sources
 from tests.system.world import DATABASE, EVIL, GOOD, OURS
 from tests.system.world.mirrored import mirror
@@ -214,6 +214,25 @@ def test_a_restarted_distribution_finds_its_own_table(box, world, distribution):
     world.is_refused("+proj-app", LAN)
     box.do("net up")
     assert sorted(box.ok("nft list tables").splitlines()) == tables
+
+
+def test_a_netd_without_a_table_or_a_log_group_still_has_its_slot(box, world, distribution):
+    box.do("net up")
+    parser = make_linger(box, box.ok("pgrep -x netd-parser").strip(), UNTIL_RELEASED)
+    kill_netd(world)
+    box.do("set app network open")
+    netd = box.useradm("net up --json").json()["keeper"]
+    assert box.ok("nft list tables") == ""
+    box.ok(f"kill -STOP {netd}")
+    release(parser)
+    other = distribution("installed")
+    other.box.do("add-project app --uid 71000")
+    box.ok(f"kill -CONT {netd}")
+    box.do("set app network internet")
+    assert len(box.ok("nft list tables").splitlines()) == 4
+    for each in (world, other):
+        each.reaches("app", f"tcp {GOOD} 22")
+        each.is_refused("app", LAN)
 
 
 def test_under_wsl_the_first_uid_is_chosen_at_random(layers):
