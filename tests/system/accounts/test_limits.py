@@ -79,10 +79,10 @@ def test_disable_gives_the_owner_the_terminal_back(box):
 
 def test_pam_limits_is_told_the_limits_of_projects_that_log_in(box):
     """It runs after the gate in sshd and cron, and would otherwise put back its defaults."""
-    box.do("set app max-processes 300")
+    box.do("set app max-processes 3000")
     box.do("set app memory 500M")
     box.do("allow app login sshd")
-    assert by_sshd(box, "ulimit -Hu; ulimit -Hd").out == "300\n512000\n"
-    assert "proj-app - nproc 300\n" in box.read("/etc/security/limits.d/useradm.conf")
+    assert by_sshd(box, "ulimit -Hu; ulimit -Hd").out == "3000\n512000\n"
+    assert "proj-app - nproc 3000\n" in box.read("/etc/security/limits.d/useradm.conf")
     box.do("remove-project app --force")
     assert "useradm" not in box.ok("ls /etc/security/limits.d")

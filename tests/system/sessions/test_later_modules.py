@@ -70,12 +70,12 @@ def test_pam_environment_in_the_home_is_not_read(box):
 @pytest.mark.parametrize("route", ["enter", "su", "su-l", "runuser", "runuser-l", "sshd", "login"])
 def test_a_later_module_changes_neither_the_path_nor_the_limits(box, route):
     box.do("allow app login sshd login")
-    box.do("set app max-processes 300")
+    box.do("set app max-processes 3000")
     box.write("/etc/later.env", "PATH=/usr/bin:/bin\nLATER=yes\n")
-    box.write("/etc/later.limits", "* - nproc 2000\n")
+    box.write("/etc/later.limits", "* - nproc 4000\n")
     add_module(box, "session required pam_env.so envfile=/etc/later.env")
     add_module(box, "session optional pam_limits.so conf=/etc/later.limits")
-    assert ROUTES[route](box, "echo $LATER $PATH $(ulimit -Hu)").out == f"yes {PATH} 300\n"
+    assert ROUTES[route](box, "echo $LATER $PATH $(ulimit -Hu)").out == f"yes {PATH} 3000\n"
 
 
 def test_a_login_shell_makes_the_tmpdir_that_a_later_module_named(box):

@@ -83,7 +83,10 @@ def test_one_that_takes_a_new_pid_and_subuid_in_a_loop_does_not_get_away(box, tm
         assert beats() == 0, verb
 
 
-def test_max_processes_is_one_count_for_all_its_ids(box):
+def test_max_processes_is_one_count_for_all_its_ids(fresh):
+    box = fresh
+    # The kernel counts a uid's processes over all roots, so this is no other test's.
+    box.do("add-project app --uid 91703")
     containers_on(box)
     box.do("set app max-processes 30")
     box.write("/srv/forks.py", FORKS)
@@ -95,8 +98,8 @@ def test_max_processes_is_one_count_for_all_its_ids(box):
     # Outside a user namespace each uid would have a count of its own.
     for place in ("~", "/tmp", "/var/tmp", "/dev/shm"):
         box.inside(f"{AS_ROOT} install -o 9 -m 4755 /usr/bin/id {place}/id")
-        assert box.inside(f"test -u {place}/id && {place}/id -u") == "70000\n"
-    assert box.ok("~/id -u", "proj-app") != "70000\n"
+        assert box.inside(f"test -u {place}/id && {place}/id -u") == "91703\n"
+    assert box.ok("~/id -u", "proj-app") != "91703\n"
 
 
 def test_it_has_no_sudo_and_no_login(box):

@@ -155,7 +155,7 @@ def test_a_hole_is_never_overlooked(app):
 def test_an_entry(app, span):
     app.ok("install -d -o alice /home/alice/data")
     app.do("allow app mount /home/alice/data:/data")
-    app.do("set app max-processes 500")
+    app.do("set app max-processes 3000")
     app.script("/opt/look", "echo /home/* /run/*; cut -d' ' -f5,6 /proc/$$/mountinfo; /opt/show")
     command = "runuser -u proj-app /opt/look"
     check_granted(app, "root", MODULE, command, "entry", "/data ro,", span=span)
